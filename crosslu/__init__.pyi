@@ -1,0 +1,11 @@
+from .core.errors import CrossluError as CrossluError
+from .core.errors import InputError as InputError
+from .core.frame import Frame as Frame
+from .core.frame import Hypothesis as Hypothesis
+from .core.parse import Parse as Parse
+from .core.parse import Slot as Slot
+from .core.progress import show_progress as show_progress
+from .core.tokenizing import tokenize as tokenize
+from .core.utterance import Utterance as Utterance
+from .inference import nbest as nbest
+from .inference import parse as parse

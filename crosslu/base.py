@@ -1,0 +1,96 @@
+"""What every tagger shares: the scikit-learn contract, on top of two methods of its own."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from crosslu.core.checks import Labels, as_rows, check_number, check_training
+from crosslu.core.frame import Frame, Hypothesis
+from crosslu.evaluation.metrics import intent_accuracy, slot_f1, token_accuracy
+
+
+def object_array(rows: Sequence[Any]) -> np.ndarray:
+    """Return a 1-D object array, also for rows of equal length."""
+    return np.fromiter(rows, dtype=object, count=len(rows))
+
+
+class TextEstimator(BaseEstimator):
+    """An estimator whose rows are utterances."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.string = True
+        return tags
+
+
+class BaseTagger(TextEstimator, ABC):
+    """Base of the models.
+
+    A subclass gives ``_decode`` and ``_hypotheses``, and calls ``_remember`` as the last step of
+    ``fit``. One that takes utterances also sets ``splitter_``, which splits raw text for it.
+
+    Attributes
+    ----------
+    returns_frames_ : bool
+        Whether ``predict`` gives frames rather than tag lists.
+    scheme_ : str or None
+        The span scheme of the training tags.
+    has_intents_ : bool
+        Whether the model predicts intents.
+    """
+
+    @abstractmethod
+    def _decode(self, X: Any) -> list[Frame]:
+        """Return the best frame of each row."""
+
+    @abstractmethod
+    def _hypotheses(self, X: Any, n: int) -> list[list[Hypothesis]]:
+        """Return up to ``n`` hypotheses per row, best first, and at least one."""
+
+    def _remember(self, labels: Labels, *, has_intents: bool) -> None:
+        self.returns_frames_ = labels.given_frames
+        self.scheme_ = labels.scheme
+        self.has_intents_ = has_intents
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return a 1-D object array: tag lists if fitted on tag lists, else frames."""
+        check_is_fitted(self)
+        frames = self._decode(X)
+        return object_array(frames if self.returns_frames_ else [list(f.tags) for f in frames])
+
+    def hypotheses(self, X: Any, n: int = 1) -> list[list[Hypothesis]]:
+        """Return the ``n`` best frames of each row with their confidences, best first."""
+        check_is_fitted(self)
+        check_number("n", n, 1, whole=True)
+        return self._hypotheses(X, n)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return span F1, averaged with intent accuracy if the model and ``y`` have intents.
+
+        Token accuracy stands in for span F1 where the training labels are no span scheme.
+        """
+        check_is_fitted(self)
+        if hasattr(self, "splitter_"):
+            X, labels = check_training(X, y, splitter=self.splitter_)
+            y = labels.frames
+        y = as_rows(y, "y")
+        predicted = self._decode(X)
+        tag_metric = slot_f1 if self.scheme_ else token_accuracy
+        score = tag_metric(y, predicted, sample_weight=sample_weight)
+        if self.has_intents_ and any(getattr(row, "intent", None) is not None for row in y):
+            return (score + intent_accuracy(y, predicted, sample_weight=sample_weight)) / 2
+        return score
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "returns_frames_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags

@@ -1,0 +1,1 @@
+"""Values, tag schemes, tokenising and input checks."""

@@ -1,0 +1,184 @@
+"""The one place that converts and checks ``X`` and ``y``."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+import numpy as np
+import regex
+
+from crosslu.core.errors import InputError
+from crosslu.core.frame import Frame
+from crosslu.core.limits import MAX_LABELS
+from crosslu.core.tags import broken_tags, detect_scheme
+from crosslu.core.tokenizing import Splitter
+from crosslu.core.utterance import Utterance
+
+T = TypeVar("T")
+_SPACED = regex.compile(r"[^ \t\r\n]+")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A checked ``y``.
+
+    Attributes
+    ----------
+    frames : list of Frame
+        Their weights include any ``sample_weight``.
+    given_frames : bool
+        Whether the user passed frames rather than tag lists.
+    scheme : str or None
+        The span scheme of the tags.
+    """
+
+    frames: list[Frame]
+    given_frames: bool
+    scheme: str | None
+
+
+def as_rows(values: Any, name: str) -> list[Any]:
+    """Return the rows of a list, an array, a table column or an iterator."""
+    if isinstance(values, (str, bytes, Utterance, Frame)):
+        kind = "string" if isinstance(values, (str, bytes)) else type(values).__name__
+        raise InputError(f"{name} must be a list of rows, got a single {kind}: wrap it in a list.")
+    if hasattr(values, "columns") and hasattr(values, "shape"):
+        raise InputError(f"{name} is a whole table: pass one of its columns.")
+    if isinstance(values, (Mapping, set)) or not isinstance(values, Iterable):
+        raise InputError(f"{name} must be a list of rows, got {type(values).__name__}.")
+    return list(values)
+
+
+def convert_rows(rows: Iterable[Any], convert: Callable[[Any], T], name: str) -> list[T]:
+    """Convert each row, and name the row in any error."""
+    converted: list[T] = []
+    try:
+        for row in rows:
+            converted.append(convert(row))
+    except InputError as error:
+        raise InputError(f"{name}, row {len(converted)}: {error}.") from None
+    return converted
+
+
+def as_utterances(X: Any, splitter: Splitter | None = None) -> list[Utterance]:
+    """Convert strings, token lists and utterances. Strings go through ``splitter``."""
+    split = (splitter or Splitter()).split
+
+    def convert(row: Any) -> Utterance:
+        if isinstance(row, Utterance):
+            return row
+        return split(row) if isinstance(row, str) else Utterance(row)
+
+    return convert_rows(as_rows(X, "X"), convert, "X")
+
+
+def as_frames(y: Any, name: str = "y") -> list[Frame]:
+    """Convert tag lists and frames."""
+    rows = as_rows(y, name)
+    return convert_rows(rows, lambda row: row if isinstance(row, Frame) else Frame(row), name)
+
+
+def as_weights(sample_weight: Any, n_rows: int) -> np.ndarray:
+    """Return one finite, non-negative weight per row; ``None`` gives ones."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    try:
+        weights = np.asarray(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"sample_weight must hold one number per row: {error}.") from None
+    if weights.shape != (n_rows,):
+        raise InputError(f"sample_weight has shape {weights.shape}: give {n_rows}, one per row.")
+    for row in np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))[:1]:
+        raise InputError(
+            f"sample_weight, row {row}: wanted a finite number from 0 up, got {weights[row]}."
+        )
+    return weights
+
+
+def tag_set(frames: Iterable[Frame]) -> set[str]:
+    """Return every tag that the frames mention."""
+    tags = set(chain.from_iterable(frame.tags for frame in frames))
+    choices = [tag for tag in tags if isinstance(tag, frozenset)]
+    return {tag for tag in tags if isinstance(tag, str)}.union(*choices)
+
+
+def check_labels(y: Any, lengths: Sequence[int], sample_weight: Any = None) -> Labels:
+    """Check training labels against the number of tokens in each row."""
+    if y is None:
+        raise InputError("y is missing: pass one tag list or Frame per utterance.")
+    rows = as_rows(y, "y")
+    if len(rows) != len(lengths):
+        raise InputError(
+            f"X has {len(lengths)} rows but y has {len(rows)}: give one tag list or Frame "
+            "per utterance."
+        )
+    if not rows:
+        raise InputError("X and y are empty: give at least one labelled utterance.")
+    frames = as_frames(rows)
+    for row, (frame, length) in enumerate(zip(frames, lengths, strict=True)):
+        if len(frame.tags) != length:
+            raise InputError(
+                f"Row {row} has {length} tokens but {len(frame.tags)} tags: give one tag per "
+                "token, with None for an unlabelled one."
+            )
+    if sample_weight is not None:
+        weights = as_weights(sample_weight, len(frames)).tolist()
+        frames = [replace(f, weight=f.weight * w) for f, w in zip(frames, weights, strict=True)]
+    if not any(frame.weight for frame in frames):
+        raise InputError("Every row has weight zero: give at least one a positive weight.")
+    return Labels(frames, any(isinstance(row, Frame) for row in rows), check_scheme(frames))
+
+
+def check_scheme(frames: Sequence[Frame], name: str = "y") -> str | None:
+    """Return the span scheme of the frames, and refuse a tag that breaks it."""
+    tags = tag_set(frames)
+    if len(tags) > MAX_LABELS:
+        raise InputError(
+            f"{name} has {len(tags):,} distinct tags, and the limit is {MAX_LABELS:,}: "
+            "check that X and y are not swapped."
+        )
+    scheme = detect_scheme(tags)
+    broken = broken_tags(tags) if scheme else tags & {"", "B-", "I-"}
+    if broken:
+        row = next(row for row, frame in enumerate(frames) if tag_set([frame]) & broken)
+        raise InputError(
+            f"{name}, row {row}: broken tag {min(tag_set([frames[row]]) & broken)!r}. "
+            "Write 'O', or a prefix and a slot name as in 'B-city' and 'I-city'."
+        )
+    return scheme
+
+
+def check_training(
+    X: Any, y: Any, sample_weight: Any = None, splitter: Splitter | None = None
+) -> tuple[list[Utterance], Labels]:
+    """Convert and check labelled data.
+
+    A string with one tag per space-separated word is split at its spaces; any other string goes
+    through ``splitter``.
+    """
+    rows = as_rows(X, "X")
+    if y is not None and any(isinstance(row, str) for row in rows):
+        y = as_rows(y, "y")
+        for index, (row, frame) in enumerate(zip(rows, as_frames(y), strict=False)):
+            if isinstance(row, str):
+                offsets = [match.span() for match in _SPACED.finditer(row)]
+                if len(offsets) == len(frame.tags):
+                    rows[index] = Utterance([row[a:b] for a, b in offsets], None, row, offsets)
+    utterances = as_utterances(rows, splitter)
+    return utterances, check_labels(y, [len(u.tokens) for u in utterances], sample_weight)
+
+
+def check_number(name: str, value: Any, low: float, *, whole: bool = False) -> None:
+    """Refuse a parameter that is not a finite number of at least ``low``."""
+    if not (isinstance(value, Integral if whole else Real) and low <= float(value) < np.inf):
+        kind = "a whole number" if whole else "a number"
+        raise InputError(f"{name} must be {kind} from {low} up, got {value!r}.")
+
+
+def check_choice(name: str, value: Any, choices: Iterable[Any]) -> None:
+    """Refuse a parameter that is none of ``choices``."""
+    choices = list(choices)
+    if value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")

@@ -1,0 +1,89 @@
+"""The output of every model."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
+
+from crosslu.core.errors import InputError
+from crosslu.core.tags import Span, Tag, find_spans
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """The labels of one utterance.
+
+    Parameters
+    ----------
+    tags : sequence
+        One per token, kept as a tuple. ``None`` marks an unlabelled token, and a set of tags a
+        token that has one of them.
+    intent : str, optional
+    weight : float, default=1.0
+        How much the row counts in training, times any ``sample_weight``. Outside equality.
+    group : hashable, optional
+        Rows of one group stay together in every inner split. Outside equality.
+
+    Examples
+    --------
+    >>> Frame(["O", "B-city", "I-city"], intent="flight").spans
+    [Span(name='city', start=1, end=3)]
+    """
+
+    tags: Sequence[Tag]
+    intent: str | None = None
+    weight: float = field(default=1.0, compare=False)
+    group: Hashable = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "tags", _checked_tags(self.tags))
+        if self.intent is not None and not isinstance(self.intent, str):
+            raise InputError(f"an intent must be a string or None, got {self.intent!r:.60}")
+        if not (isinstance(self.weight, (float, Real)) and 0.0 <= float(self.weight) < math.inf):
+            raise InputError(f"a weight must be a finite number from 0 up, got {self.weight!r}")
+
+    @property
+    def spans(self) -> list[Span]:
+        """The slots as ``(name, start, end)`` in tokens, with ``end`` exclusive."""
+        return find_spans(self.tags)
+
+
+@dataclass(frozen=True, slots=True)
+class Hypothesis:
+    """A predicted frame, and how sure the model is of it.
+
+    Attributes
+    ----------
+    frame : Frame
+    probability : float
+        Of the whole tag sequence.
+    span_confidences : sequence of float
+        For each of ``frame.spans``, the probability of that slot with exactly those ends.
+    intent_confidence : float or None
+        The probability of ``frame.intent``, if there is one.
+    """
+
+    frame: Frame
+    probability: float
+    span_confidences: Sequence[float]
+    intent_confidence: float | None = None
+
+
+def _checked_tags(given: Any) -> tuple[Tag, ...]:
+    if isinstance(given, (str, bytes, dict, set)) or not hasattr(given, "__iter__"):
+        raise InputError(f"wanted a list with one tag per token, got {given!r:.60}")
+    tags = tuple(given)
+    try:
+        "".join(tags)
+    except TypeError:
+        return tuple(map(_checked_tag, tags))
+    return tags
+
+
+def _checked_tag(tag: object) -> Tag:
+    if tag is None or isinstance(tag, str):
+        return tag
+    if isinstance(tag, (set, frozenset)) and tag and all(isinstance(t, str) for t in tag):
+        return frozenset(tag)
+    raise InputError(f"a tag must be a string, a set of strings or None, got {tag!r:.60}")

@@ -1,0 +1,26 @@
+"""Which rows an inner split must keep together."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from crosslu.core.frame import Frame
+
+
+def split_groups(contents: Sequence[Hashable], frames: Sequence[Frame]) -> np.ndarray:
+    """Number the rows so that those which share a group, or have equal contents, get one number.
+
+    ``contents`` stands for each row's input, for example its tokens.
+    """
+    first_with_content: dict[Hashable, int] = {}
+    first_in_group: dict[Hashable, int] = {}
+    links = [(row, first_with_content.setdefault(c, row)) for row, c in enumerate(contents)]
+    links += [
+        (row, first_in_group.setdefault(frame.group, row))
+        for row, frame in enumerate(frames)
+        if frame.group is not None
+    ]
+    graph = coo_array((np.ones(len(links)), np.transpose(links)), shape=(len(frames),) * 2)
+    return connected_components(graph, directed=False)[1]

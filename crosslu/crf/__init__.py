@@ -1,0 +1,1 @@
+"""The feature CRF: objective, optimiser, estimators and the CRFsuite bridge."""

@@ -1,0 +1,1 @@
+"""Augmenters and meta-estimators."""
