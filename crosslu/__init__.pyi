@@ -7,5 +7,11 @@ from .core.parse import Slot as Slot
 from .core.progress import show_progress as show_progress
 from .core.tokenizing import tokenize as tokenize
 from .core.utterance import Utterance as Utterance
+from .evaluation.metrics import frame_accuracy as frame_accuracy
+from .evaluation.metrics import intent_accuracy as intent_accuracy
+from .evaluation.metrics import slot_f1 as slot_f1
+from .evaluation.metrics import slot_report as slot_report
+from .evaluation.metrics import token_accuracy as token_accuracy
+from .evaluation.scoring import scorer as scorer
 from .inference import nbest as nbest
 from .inference import parse as parse
