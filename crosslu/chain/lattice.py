@@ -1,0 +1,197 @@
+"""Scaled float32 forward-backward over a block of rows, one row in each vector lane.
+
+Scaled arithmetic can underflow and lose a path that later turns out to matter. So every forward
+value gets ``_FLOOR`` added, which is more than underflow can take away. The sum over paths is then
+an upper bound, and the backward values tell which share of it came from the floor. A row is
+certified only if that share is below float32's precision.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crosslu.chain.jit import kernel
+from crosslu.chain.products import Matrix, multiply
+from crosslu.chain.simd import (
+    LANES,
+    aligned,
+    exp,
+    fma,
+    load,
+    maximum,
+    padded,
+    splat,
+    store,
+    transpose,
+    where_less,
+)
+
+_FLOOR = 1e-24
+_TOLERANCE = 1e-7
+_MAX_CELLS = 1 << 22  # A row with more tokens times labels is left to the log-space recursion.
+_STEP_ROWS = np.arange(LANES) * LANES
+
+
+class Factors(NamedTuple):
+    """A chain's exponentiated scores, each kind divided by its largest, whose log is kept."""
+
+    forward: Matrix
+    backward: Matrix
+    start: np.ndarray
+    end: np.ndarray
+    log_transition: float
+    log_edges: float
+
+
+class Blocks(NamedTuple):
+    """Rows of like length, LANES to a block.
+
+    Attributes
+    ----------
+    rows : (n_blocks, LANES) int
+        The row in each lane; 0 in an unused lane.
+    lengths : (n_blocks, LANES) float32
+        Falling; 0 in an unused lane.
+    """
+
+    rows: np.ndarray
+    lengths: np.ndarray
+
+
+class Lattice(NamedTuple):
+    """The working memory of one block. The first three are ``[step, label, lane]``.
+
+    With ``factors`` from label i to j, the probability of i at step t - 1 and j at step t is
+    ``before[t - 1, i] * factors[i, j] * after[t, j]``.
+    """
+
+    cells: np.ndarray  # Scores going in, marginals coming out.
+    before: np.ndarray
+    after: np.ndarray
+    scales: np.ndarray
+    carry: np.ndarray
+    log_z: np.ndarray
+
+
+def make_blocks(lengths: np.ndarray, n_labels: int) -> Blocks:
+    """Sort the rows into blocks, leaving out those that are empty or too long."""
+    order = np.argsort(-lengths, kind="stable")
+    ordered = lengths[order]
+    fits = (ordered > 0) & (ordered <= _MAX_CELLS // padded(n_labels))
+    order = order[fits]
+    rows = np.zeros(padded(len(order)), np.intp)
+    sizes = np.zeros(len(rows), np.float32)
+    rows[: len(order)], sizes[: len(order)] = order, ordered[fits]
+    return Blocks(rows.reshape(-1, LANES), sizes.reshape(-1, LANES))
+
+
+def make_lattice(blocks: Blocks, n_labels: int) -> Lattice:
+    """Allocate for the longest block."""
+    steps = int(blocks.lengths[0, 0]) if len(blocks.lengths) else 0
+    memory = aligned(3 * steps + 1, padded(n_labels), LANES)
+    cells, before, after = memory[:-1].reshape(3, steps, *memory.shape[1:])
+    scales = np.empty((steps + 1, LANES), np.float32)
+    return Lattice(cells, before, after, scales, memory[-1], np.empty(LANES))
+
+
+@kernel
+def read_step(tokens: np.ndarray, places: np.ndarray, steps: np.ndarray, step: int) -> None:
+    """Fill a step from ``tokens[token, width]``; lane k reads at flat index ``places[k]``."""
+    width = steps.shape[1]
+    for j in range(0, width, LANES):
+        transpose(tokens, j, places, steps, (step * width + j) * LANES, _STEP_ROWS)
+
+
+@kernel
+def write_step(steps: np.ndarray, step: int, tokens: np.ndarray, places: np.ndarray) -> None:
+    """Do the reverse of ``read_step``."""
+    width = steps.shape[1]
+    for j in range(0, width, LANES):
+        transpose(steps, (step * width + j) * LANES, _STEP_ROWS, tokens, j, places)
+
+
+@kernel
+def _forward(factors: Factors, lengths: np.ndarray, lattice: Lattice) -> None:
+    cells, before, after, scales, carry, log_z = lattice
+    n_labels, stride, spare = len(factors.start), carry.size, len(scales) - 1
+    for lane in range(LANES):
+        log_z[lane] = factors.log_edges + (lengths[lane] - 1.0) * factors.log_transition
+    for j in range(n_labels):
+        store(carry, j * LANES, splat(factors.start[j]))
+    for t in range(int(lengths[0])):
+        at = t * stride
+        if t:
+            multiply(factors.forward, n_labels, before, at - stride, carry)
+        peak = other = splat(-np.inf)
+        for j in range(n_labels):
+            peak, other = other, maximum(load(cells, at + j * LANES), peak)
+        peak = maximum(peak, other)
+        total = splat(0)
+        for j in range(0, n_labels * LANES, LANES):
+            emission = exp(load(cells, at + j) - peak)
+            value = fma(load(carry, j), emission, splat(_FLOOR))
+            store(after, at + j, emission)
+            store(before, at + j, value)
+            total = total + value
+        scale = splat(1) / total
+        for j in range(at, at + n_labels * LANES, LANES):
+            store(before, j, load(before, j) * scale)
+        store(scales, t * LANES, scale)
+        store(scales, spare * LANES, peak)
+        for lane in range(LANES):
+            if t < lengths[lane]:
+                log_z[lane] += np.float64(scales[spare, lane]) - np.log(scales[t, lane])
+
+
+@kernel
+def _backward(factors: Factors, lengths: np.ndarray, lattice: Lattice) -> None:
+    """Also leaves in the last row of ``scales`` the share of the floor, over ``_FLOOR``."""
+    cells, before, after, scales, carry, log_z = lattice
+    n_labels, stride, spare = len(factors.start), carry.size, len(scales) - 1
+    share, begun = splat(0), 0
+    for j in range(n_labels):
+        store(carry, j * LANES, splat(0))
+    for t in range(int(lengths[0]) - 1, -1, -1):
+        at = t * stride
+        if begun:
+            multiply(factors.backward, n_labels, after, at + stride, carry)
+        if begun < LANES and lengths[begun] == t + 1:
+            total = splat(_FLOOR)
+            for j in range(n_labels):
+                total = fma(load(before, at + j * LANES), splat(factors.end[j]), total)
+            store(scales, spare * LANES, total)
+            while begun < LANES and lengths[begun] == t + 1:
+                log_z[begun] += np.log(scales[spare, begun])
+                begun += 1
+            distance = load(lengths, 0) - splat(t + 1)
+            closing = where_less(distance * distance, splat(1), splat(1) / total, splat(0))
+            share = share + closing
+            for j in range(n_labels):
+                store(carry, j * LANES, fma(splat(factors.end[j]), closing, load(carry, j * LANES)))
+        scale = load(scales, t * LANES)
+        floor, total = splat(_FLOOR) * scale, splat(0)
+        for j in range(0, n_labels * LANES, LANES):
+            value = load(carry, j)
+            store(cells, at + j, (load(before, at + j) - floor) * value)
+            store(after, at + j, load(after, at + j) * scale * value)
+            total = total + value
+        share = fma(total, scale, share)
+    store(scales, spare * LANES, share)
+
+
+@kernel
+def forward_backward(factors: Factors, lengths: np.ndarray, lattice: Lattice) -> None:
+    """Turn the scores in ``lattice.cells`` into marginals, and fill the rest of the lattice.
+
+    Steps past a row's end must hold finite scores, and get marginals of zero. A row that cannot be
+    certified gets zeros throughout and a ``log_z`` of NaN.
+    """
+    _forward(factors, lengths, lattice)
+    _backward(factors, lengths, lattice)
+    cells, before, after, scales, _, log_z = lattice
+    for lane in range(LANES):
+        if not scales[len(scales) - 1, lane] < _TOLERANCE / _FLOOR:
+            log_z[lane] = np.nan
+            for t in range(int(lengths[0])):
+                for j in range(cells.shape[1]):
+                    cells[t, j, lane] = before[t, j, lane] = after[t, j, lane] = 0

@@ -1,0 +1,128 @@
+"""The distribution over label sequences of each row in a batch."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from crosslu.chain.jit import kernel
+from crosslu.chain.lattice import (
+    Blocks,
+    Factors,
+    Lattice,
+    forward_backward,
+    make_blocks,
+    make_lattice,
+    read_step,
+    write_step,
+)
+from crosslu.chain.logspace import LogRow, add_pair_counts, solve_row
+from crosslu.chain.products import add_outer_products
+from crosslu.chain.simd import LANES, aligned, padded
+
+if TYPE_CHECKING:
+    from crosslu.chain.chain import Chain
+
+
+class Posterior:
+    """The result of forward-backward.
+
+    float32 scores take the scaled recursion; the rows that it cannot certify, and float64 scores,
+    take the one in log space.
+
+    Attributes
+    ----------
+    log_z : (n_rows,) float64
+        The log sum over paths: 0 for an empty row, ``-inf`` for a row with no path.
+    marginals : (n_tokens, n_labels)
+    log_rows : dict of int to LogRow
+        The rows that were solved in log space.
+    """
+
+    def __init__(self, chain: "Chain", scores: np.ndarray, offsets: np.ndarray) -> None:
+        self._chain, self._offsets = chain, offsets
+        n_tokens, n_labels = scores.shape
+        self._lengths = offsets[1:] - offsets[:-1]
+        self.log_z = np.where(self._lengths, np.nan, 0.0)
+        # Two spare tokens: idle lanes read the first and write the second.
+        cells, self._before, self._after = aligned(3, n_tokens + 2, padded(n_labels))
+        if scores.dtype == np.float32:
+            cells[:n_tokens, :n_labels] = scores
+            blocks = make_blocks(self._lengths, n_labels)
+            lattice = make_lattice(blocks, n_labels)
+            outputs = cells, self._before, self._after, self.log_z
+            _solve_blocks(chain.factors, blocks, offsets, lattice, *outputs)
+        self.marginals = cells[:n_tokens, :n_labels].astype(scores.dtype, copy=False)
+        self.log_rows: dict[int, LogRow] = {}
+        for row in np.isnan(self.log_z).nonzero()[0].tolist():
+            tokens = slice(offsets[row], offsets[row + 1])
+            solved = solve_row(scores[tokens], chain.transitions, chain.start, chain.end)
+            self.log_z[row], self.marginals[tokens] = solved.log_z, solved.marginals
+            self.log_rows[row] = solved
+
+    def transition_counts(self, weights: np.ndarray) -> np.ndarray:
+        """Return the expected counts ``[from, to]``, summed over rows with a weight each."""
+        n_labels = len(self._chain.start)
+        # Small weights keep the products far from overflow.
+        scale = float(np.abs(weights).max(initial=0)) or 1.0
+        token_weights = (weights / scale).astype(np.float32).repeat(self._lengths)
+        counts = aligned(n_labels, padded(n_labels))
+        add_outer_products(self._before[:-2] * token_weights[:, None], self._after[:-2], counts)
+        counts *= self._chain.transition_factors
+        total = counts[:, :n_labels].astype(self.marginals.dtype, copy=False) * scale
+        for row, solved in self.log_rows.items():
+            exact = np.zeros(total.shape)
+            add_pair_counts(solved, self._chain.transitions, float(weights[row]), exact)
+            total += exact
+        return total
+
+    def pair_probabilities(
+        self, tokens: np.ndarray, previous: np.ndarray, current: np.ndarray
+    ) -> np.ndarray:
+        """Return the probability of label ``current`` at each token and ``previous`` before it.
+
+        It is zero at the first token of a row.
+        """
+        result = self._before[tokens, previous].astype(np.float64) * self._after[tokens, current]
+        result *= self._chain.transition_factors[previous, current]
+        if self.log_rows:
+            rows = np.searchsorted(self._offsets, tokens, side="right") - 1
+            for k in np.isin(rows, list(self.log_rows)).nonzero()[0]:
+                solved, t = self.log_rows[rows[k]], tokens[k] - self._offsets[rows[k]]
+                i, j = previous[k], current[k]
+                if t:
+                    step = self._chain.transitions[i, j] + solved.after[t, j]
+                    result[k] = np.exp(solved.before[t - 1, i] + step)
+        return result
+
+
+@kernel
+def _solve_blocks(
+    factors: Factors,
+    blocks: Blocks,
+    offsets: np.ndarray,
+    lattice: Lattice,
+    cells: np.ndarray,
+    before: np.ndarray,
+    after: np.ndarray,
+    log_z: np.ndarray,
+) -> None:
+    """Replace the scores in ``cells`` by marginals. ``before`` is shifted on by one token."""
+    spare, width = len(cells) - 2, cells.shape[1]
+    places = np.empty(LANES, np.intp)
+    for block in range(len(blocks.rows)):
+        rows, lengths = blocks.rows[block], blocks.lengths[block]
+        for t in range(int(lengths[0])):
+            for lane in range(LANES):
+                places[lane] = width * (offsets[rows[lane]] + t if t < lengths[lane] else spare)
+            read_step(cells, places, lattice.cells, t)
+        forward_backward(factors, lengths, lattice)
+        for t in range(int(lengths[0])):
+            for lane in range(LANES):
+                places[lane] = width * (offsets[rows[lane]] + t if t < lengths[lane] else spare + 1)
+            write_step(lattice.cells, t, cells, places)
+            if t:
+                write_step(lattice.before, t - 1, before, places)
+                write_step(lattice.after, t, after, places)
+        for lane in range(LANES):
+            if lengths[lane]:
+                log_z[rows[lane]] = lattice.log_z[lane]

@@ -1,0 +1,126 @@
+"""Products with the transition factors, for a vector of rows at a time.
+
+A step is ``[label, lane]``: each lane belongs to another row of the batch.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crosslu.chain.jit import kernel
+from crosslu.chain.simd import LANES, fma, load, splat, store
+
+PANEL = 8
+"""Results that the dense product keeps in registers."""
+
+
+class Matrix(NamedTuple):
+    """A square matrix that multiplies steps.
+
+    Dense if ``pointers`` is empty: ``values[j // PANEL, i, j % PANEL]``, flattened, leads from
+    label ``i`` to label ``j``. Otherwise ``base`` everywhere plus, into label ``j``, the
+    ``values[pointers[j]:pointers[j + 1]]`` from the labels at ``places``, which are times LANES.
+    """
+
+    values: np.ndarray
+    pointers: np.ndarray
+    places: np.ndarray
+    base: np.float32
+
+
+_NONE = np.zeros(0, np.uint32)
+
+
+def dense_matrix(factors: np.ndarray) -> Matrix:
+    """Lay out ``factors[n_labels, padded(n_labels)]``."""
+    panels = factors.reshape(len(factors), -1, PANEL).swapaxes(0, 1)
+    return Matrix(panels.ravel(), _NONE, _NONE, np.float32(0))
+
+
+def sparse_matrix(
+    sources: np.ndarray, targets: np.ndarray, factors: np.ndarray, base: float, n_labels: int
+) -> Matrix:
+    """Lay out a matrix that is ``base`` except for the listed ``factors``."""
+    order = np.argsort(targets, kind="stable")
+    return Matrix(
+        (factors[order] - base).astype(np.float32),
+        np.searchsorted(targets[order], np.arange(n_labels + 1)).astype(np.uint32),
+        (sources[order] * LANES).astype(np.uint32),
+        np.float32(base),
+    )
+
+
+@kernel
+def _panel(
+    numbers: np.ndarray,
+    at: int,
+    number_stride: int,
+    vectors: np.ndarray,
+    start: int,
+    vector_stride: int,
+    depth: int,
+) -> tuple:
+    """Return, for each r below PANEL, the sum over d of ``numbers[d, r] * vectors[d]``."""
+    a = b = c = d = e = f = g = h = splat(0)
+    for step in range(depth):
+        v = load(vectors, start + step * vector_stride)
+        n = np.uint64(at + step * number_stride)
+        a = fma(splat(numbers[n]), v, a)
+        b = fma(splat(numbers[n + np.uint64(1)]), v, b)
+        c = fma(splat(numbers[n + np.uint64(2)]), v, c)
+        d = fma(splat(numbers[n + np.uint64(3)]), v, d)
+        e = fma(splat(numbers[n + np.uint64(4)]), v, e)
+        f = fma(splat(numbers[n + np.uint64(5)]), v, f)
+        g = fma(splat(numbers[n + np.uint64(6)]), v, g)
+        h = fma(splat(numbers[n + np.uint64(7)]), v, h)
+    return a, b, c, d, e, f, g, h
+
+
+@kernel
+def multiply(matrix: Matrix, n_labels: int, source: np.ndarray, at: int, out: np.ndarray) -> None:
+    """Write to ``out`` the step at flat index ``at`` of ``source``, times the matrix."""
+    values, pointers, places, base = matrix
+    if len(pointers) == 0:
+        for j in range(0, n_labels, PANEL):
+            sums = _panel(values, j * n_labels, PANEL, source, at, LANES, n_labels)
+            for r in range(PANEL):
+                store(out, (j + r) * LANES, sums[r])
+        return
+    even = odd = splat(0)
+    for i in range(n_labels):
+        even, odd = odd, even + load(source, at + i * LANES)
+    common = (even + odd) * splat(base)
+    for j in range(n_labels):
+        total = common
+        for p in range(pointers[j], pointers[j + 1]):
+            total = fma(splat(values[p]), load(source, at + places[p]), total)
+        store(out, j * LANES, total)
+
+
+@kernel
+def add_outer_products(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
+    """Add ``left.T @ right`` to ``out[n_labels, width]``; both are ``[n_tokens, width]``."""
+    n_labels, width = out.shape
+    numbers = left.reshape(left.size)
+    chunk = 64
+    for first in range(0, len(left), chunk):
+        depth, at = min(chunk, len(left) - first), first * width
+        for j in range(0, n_labels, LANES):
+            for i in range(0, n_labels, PANEL):
+                sums = _panel(numbers, at + i, width, right, at + j, width, depth)
+                for r in range(min(PANEL, n_labels - i)):
+                    cell = (i + r) * width + j
+                    store(out, cell, load(out, cell) + sums[r])
+
+
+@kernel
+def add_listed_products(
+    matrix: Matrix, left: np.ndarray, at: int, right: np.ndarray, to: int, out: np.ndarray
+) -> None:
+    """Add ``left[i] * right[j]`` of two steps to ``out[entry, lane]``, for a sparse matrix."""
+    pointers, places = matrix.pointers, matrix.places
+    for j in range(len(pointers) - 1):
+        factor = load(right, to + j * LANES)
+        for p in range(pointers[j], pointers[j + 1]):
+            cell = p * LANES
+            store(out, cell, fma(load(left, at + places[p]), factor, load(out, cell)))

@@ -1,0 +1,248 @@
+"""A numba type for one vector register of float32, and its operations.
+
+LLVM maps the type onto AVX-512, AVX2 or NEON. The functions work inside compiled code only.
+They address C-contiguous float32 arrays by flat index, and check no bounds.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import binding, ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+_FEATURES = config.CPU_FEATURES
+if _FEATURES is None:
+    _FEATURES = binding.get_host_cpu_features().flatten()
+
+LANES = 16 if "+avx512f" in _FEATURES else 8
+"""Numbers in a vector."""
+
+EXP_FLOOR = -57.0
+"""``exp`` gives zero below this, which keeps denormal numbers out of later products."""
+
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INTS = ir.VectorType(ir.IntType(32), LANES)
+
+
+def padded(n: int) -> int:
+    """Round up to whole vectors."""
+    return -(-n // LANES) * LANES
+
+
+def aligned(*shape: int) -> np.ndarray:
+    """Return float32 zeros that begin on a cache line."""
+    size = math.prod(shape)
+    memory = np.zeros(size + 16, np.float32)
+    skip = -memory.ctypes.data % 64 // 4
+    return memory[skip : skip + size].reshape(shape)
+
+
+class _Vector(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name=f"float32x{LANES}")
+
+
+_VECTOR = _Vector()
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _FLOATS)
+
+
+def _call(builder: Any, name: str, *vectors: Any) -> Any:
+    signature = ir.FunctionType(_FLOATS, [_FLOATS] * len(vectors))
+    function = cgutils.get_or_insert_function(builder.module, signature, f"{name}.v{LANES}f32")
+    return builder.call(function, vectors)
+
+
+def _shuffle(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.Constant(_INTS, lanes))
+
+
+def _constant(value: float) -> Any:
+    return ir.Constant(_FLOATS, [float(np.float32(value))] * LANES)
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), _FLOATS.as_pointer())
+
+
+def _are_floats(*arrays: Any) -> bool:
+    return all(a.dtype == types.float32 and a.layout == "C" for a in arrays)
+
+
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    """Return the vector that begins at a flat index."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, *args), align=4)
+
+    return (_VECTOR(array, types.intp), generate) if _are_floats(array) else None
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write a vector at a flat index."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, array, *args[:2]), align=4)
+
+    return (types.void(array, types.intp, _VECTOR), generate) if _are_floats(array) else None
+
+
+@intrinsic
+def splat(typing: Any, value: Any) -> Any:
+    """Return a number in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.insert_element(_constant(0), args[0], ir.IntType(32)(0))
+        return _shuffle(builder, first, first, [0] * LANES)
+
+    return _VECTOR(types.float32), generate
+
+
+@intrinsic
+def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """Return ``a * b + c``."""
+    return _VECTOR(_VECTOR, _VECTOR, _VECTOR), lambda _, b, s, v: _call(b, "llvm.fmuladd", *v)
+
+
+@intrinsic
+def where_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """Return ``then`` in the lanes where ``a < b``, else ``otherwise``."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *args[:2]), *args[2:])
+
+    return _VECTOR(*[_VECTOR] * 4), generate
+
+
+@intrinsic
+def lanes_less(typing: Any, a: Any, b: Any) -> Any:
+    """Return an integer with a bit set for each lane where ``a < b``, the first lane lowest."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(LANES))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(_VECTOR, _VECTOR), generate
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """Return the position of the lowest set bit."""
+    return types.int64(types.int64), lambda _, b, s, v: b.cttz(v[0], ir.IntType(1)(0))
+
+
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _lanewise(emit: Callable[..., Any]) -> Any:
+    @intrinsic
+    def operation(typing: Any, a: Any, b: Any) -> Any:
+        return _VECTOR(_VECTOR, _VECTOR), lambda _, builder, s, args: emit(builder, *args)
+
+    return operation
+
+
+def _across_lanes(emit: Callable[..., Any]) -> Any:
+    @intrinsic
+    def reduction(typing: Any, vector: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            v = args[0]
+            for bit in reversed(range(LANES.bit_length() - 1)):
+                v = emit(builder, v, _shuffle(builder, v, v, [i ^ 1 << bit for i in range(LANES)]))
+            return builder.extract_element(v, ir.IntType(32)(0))
+
+        return types.float32(_VECTOR), generate
+
+    return reduction
+
+
+def _define_operator(symbol: Callable[..., Any], emit: Callable[..., Any]) -> None:
+    operation = _lanewise(emit)
+
+    @overload(symbol)
+    def choose(a, b):  # type: ignore[no-untyped-def]  # numba wants the lambda's signature
+        return (lambda a, b: operation(a, b)) if a == b == _VECTOR else None
+
+
+_define_operator(operator.add, ir.IRBuilder.fadd)
+_define_operator(operator.sub, ir.IRBuilder.fsub)
+_define_operator(operator.mul, ir.IRBuilder.fmul)
+_define_operator(operator.truediv, ir.IRBuilder.fdiv)
+maximum = _lanewise(_larger)
+lane_max = _across_lanes(_larger)
+lane_sum = _across_lanes(ir.IRBuilder.fadd)
+
+
+@intrinsic
+def exp(typing: Any, x: Any) -> Any:
+    """Return ``e ** x`` for ``x`` up to 88, to float32's precision. NaN stays NaN."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def multiply_add(a: Any, b: Any, c: Any) -> Any:
+            return _call(builder, "llvm.fmuladd", a, b, c)
+
+        # x = n ln 2 + r. Adding 1.5 * 2**23 rounds n into the low bits of the mantissa.
+        x, rounder = args[0], _constant(1.5 * 2**23 + 127)
+        rounded = multiply_add(x, _constant(1 / math.log(2)), rounder)
+        n = builder.fsub(rounded, rounder)
+        ln2_head = 355 / 512
+        r = multiply_add(n, _constant(-ln2_head), x)
+        r = multiply_add(n, _constant(ln2_head - math.log(2)), r)
+        series = _constant(1 / math.factorial(7))
+        for power in reversed(range(7)):
+            series = multiply_add(series, r, _constant(1 / math.factorial(power)))
+        two_to_n = builder.shl(builder.bitcast(rounded, _INTS), ir.Constant(_INTS, [23] * LANES))
+        result = builder.fmul(series, builder.bitcast(two_to_n, _FLOATS))
+        is_tiny = builder.fcmp_ordered("<", x, _constant(EXP_FLOOR))
+        return builder.select(is_tiny, _constant(0), result)
+
+    return _VECTOR(_VECTOR), generate
+
+
+@intrinsic
+def transpose(
+    typing: Any, source: Any, at: Any, source_rows: Any, target: Any, to: Any, target_rows: Any
+) -> Any:
+    """Transpose a square of vectors.
+
+    They begin at ``at + source_rows[k]`` and go to ``to + target_rows[k]``, for each lane ``k``.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def addresses(first: int) -> list[Any]:
+            kinds, (array, start, rows) = signature.args[first:], args[first : first + 3]
+            data = context.make_array(kinds[2])(context, builder, rows).data
+            steps = [builder.load(builder.gep(data, [start.type(k)])) for k in range(LANES)]
+            return [
+                _address(context, builder, kinds[0], array, builder.add(start, step))
+                for step in steps
+            ]
+
+        vectors = [builder.load(address, align=4) for address in addresses(0)]
+        half = LANES // 2
+        zipped = [lane // 2 + lane % 2 * LANES for lane in range(LANES)]
+        for _ in range(LANES.bit_length() - 1):
+            vectors = [
+                _shuffle(builder, vectors[k], vectors[k + half], [i + part for i in zipped])
+                for k in range(half)
+                for part in (0, half)
+            ]
+        for vector, address in zip(vectors, addresses(3), strict=True):
+            builder.store(vector, address, align=4)
+
+    if not (_are_floats(source, target) and source_rows.dtype == target_rows.dtype == types.intp):
+        return None
+    return types.void(source, types.intp, source_rows, target, types.intp, target_rows), generate
