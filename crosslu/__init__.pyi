@@ -15,3 +15,8 @@ from .evaluation.metrics import token_accuracy as token_accuracy
 from .evaluation.scoring import scorer as scorer
 from .inference import nbest as nbest
 from .inference import parse as parse
+from .io.fetching import fetch_corpus as fetch_corpus
+from .io.reading import CorpusWarning as CorpusWarning
+from .io.reading import load_corpus as load_corpus
+from .io.reading import load_gazetteers as load_gazetteers
+from .io.writing import save_corpus as save_corpus

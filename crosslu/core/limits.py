@@ -5,3 +5,18 @@ MAX_TOKENS = 100_000
 
 MAX_LABELS = 4_096
 """Distinct tags in one model."""
+
+MAX_CHARACTERS = 2_000_000
+"""Characters in one utterance."""
+
+MAX_NESTING = 100
+"""Levels of nesting in a YAML corpus or a model file."""
+
+MAX_CORPUS_BYTES = 2 << 30
+"""Bytes in one corpus file."""
+
+MAX_MODEL_BYTES = 16 << 30
+"""Bytes in a model file, unpacked."""
+
+MAX_COMPRESSION = 200
+"""Unpacked size of a large model file, as a multiple of its size on disk."""

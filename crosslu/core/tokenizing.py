@@ -19,9 +19,13 @@ class Splitter:
         """Learn the habits of a tokenised corpus."""
         return cls()
 
+    def offsets(self, text: str) -> list[tuple[int, int]]:
+        """Return where each token of ``text`` starts and ends."""
+        return [match.span() for match in _TOKEN.finditer(text)]
+
     def split(self, text: str, lang: str | None = None) -> Utterance:
         """Return the tokens of ``text`` with their offsets."""
-        offsets = [match.span() for match in _TOKEN.finditer(text)]
+        offsets = self.offsets(text)
         return Utterance([text[a:b] for a, b in offsets], lang, text, offsets)
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from crosslu.core.checks import as_rows, check_choice, check_training
+from crosslu.core.checks import as_rows, check_training
+from crosslu.core.parameters import check_choice
 from crosslu.evaluation.metrics import frame_accuracy, intent_accuracy, slot_f1, token_accuracy
 from crosslu.inference import splitter_of
 

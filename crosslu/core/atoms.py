@@ -1,0 +1,59 @@
+"""The smallest pieces that a text is ever split into."""
+
+import unicodedata
+from typing import NamedTuple
+
+import regex
+
+LETTERS, DIGITS, UNSPACED, MARK = "a", "0", "u", "p"
+"""The kinds of atom: a run of letters, a run of digits, one character of a script that is written
+without spaces, and one punctuation mark, symbol or emoji."""
+
+_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ーｰ"
+_UNSPACED = rf"[[{_SCRIPTS}]&&[\p{{L}}\p{{Nl}}]]"
+_LETTER = rf"[[\p{{L}}\p{{Nl}}\p{{No}}]--{_UNSPACED}]"
+_INVISIBLE = r"\s\p{Cc}\u200b\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069\ufeff"
+
+CHUNK = regex.compile(rf"[^{_INVISIBLE}]+")
+"""Matches what stands between spaces, control characters and direction marks."""
+
+SPACED_WORD = regex.compile(rf"(?V1)(?={_UNSPACED})\X|[^{_INVISIBLE}{_UNSPACED}]+")
+"""Matches each token of a text that has spaces wherever its script allows them."""
+
+HAS_UNSPACED = regex.compile(rf"(?V1){_UNSPACED}")
+
+_ADDRESS = (
+    r"(?:https?://|www\.)[!#-'*-;=?-Z_a-z~]*[\w/--[^!-~]]"
+    r"|[A-Za-z0-9][A-Za-z0-9_.+\-]{0,63}+@[A-Za-z0-9\-]++(?:\.[A-Za-z0-9\-]++)+"
+)
+_ATOM = regex.compile(
+    rf"(?V1)(?P<a>{_ADDRESS}|{_LETTER}[{_LETTER}\p{{M}}\u00ad\u200c\u200d]*)"
+    rf"|(?P<d>\d+(?!\p{{M}}))|(?P<u>(?={_UNSPACED})\X)|(?P<p>\p{{RI}}{{2}}|\X)"
+)
+_KINDS = {"a": LETTERS, "d": DIGITS, "u": UNSPACED, "p": MARK}
+_NUMBER = regex.compile(r"\d+")
+
+
+class Atom(NamedTuple):
+    """A piece of text: its kind, its folded form and where it is."""
+
+    kind: str
+    key: str
+    start: int
+    end: int
+
+
+def fold(text: str) -> str:
+    """Return the form under which text is looked up: lower case, with ``0`` for each number."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text).replace("’", "'")
+    return text.lower() if text.isalpha() else _NUMBER.sub("0", text.lower())
+
+
+def atoms_of(chunk: str, offset: int = 0) -> list[Atom]:
+    """Return the atoms of a text without spaces that starts at ``offset``."""
+    return [
+        Atom(_KINDS[match.lastgroup or "p"], fold(match[0]), offset + start, offset + end)
+        for match in _ATOM.finditer(chunk)
+        for start, end in [match.span()]
+    ]

@@ -1,0 +1,69 @@
+"""Reading and writing files, with errors that a user can act on."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from crosslu.core.errors import InputError
+from crosslu.core.limits import MAX_CORPUS_BYTES
+
+PathLike = str | os.PathLike[str]
+
+ENCODING_REMEDY = (
+    "Save it as UTF-8 text, or name its encoding, as in encoding='cp1252' or encoding='utf-16' "
+    "(--encoding on the command line)."
+)
+
+
+@contextmanager
+def accessing(path: PathLike, verb: str) -> Iterator[None]:
+    """Turn the operating system's refusal into our own error."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot {verb} {path}: {error.strerror or error}.") from None
+
+
+def read_text(path: Path, encoding: str) -> str:
+    """Return a file's text, with ``\\n`` for every line end and no byte-order mark."""
+    with accessing(path, "read"):
+        if path.stat().st_size > MAX_CORPUS_BYTES:
+            raise InputError(
+                f"{path} is larger than the limit of {MAX_CORPUS_BYTES:,} bytes: split it."
+            )
+        try:
+            text = path.read_text(encoding)
+        except UnicodeError as error:
+            before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
+            line = before.count(b"\n") + 1
+            raise InputError(f"{path}, line {line}: not {encoding}. {ENCODING_REMEDY}") from None
+        except LookupError:
+            raise InputError(f"Unknown encoding {encoding!r}. {ENCODING_REMEDY}") from None
+    if "\0" in text:
+        raise InputError(f"{path} holds null bytes, so it is not {encoding}. {ENCODING_REMEDY}")
+    return text.removeprefix("\ufeff")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Yield a new file that takes the place of ``path`` only once it is whole and on disk."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    with accessing(path, "write"):
+        if target.exists() and not target.is_file():
+            raise InputError(f"Cannot write {path}: it is no regular file. Give a file name.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("xb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)

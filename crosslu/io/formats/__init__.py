@@ -1,0 +1,1 @@
+"""One module per family of corpus formats, each with its readers and writers."""

@@ -1,0 +1,183 @@
+"""A row from named fields, be they the keys of a JSON object or the cells of a table."""
+
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+from crosslu.core.atoms import SPACED_WORD
+from crosslu.core.errors import InputError
+from crosslu.core.utterance import Utterance
+from crosslu.io.fields import field_of
+from crosslu.io.marks import read_marks, with_role
+from crosslu.io.source import Row, number, words
+from crosslu.io.spans import CharSpan, join_pieces, move_spans, row_from_spans
+
+_SPAN_KEYS = {
+    "start": ("start", "start_offset", "start_char", "begin"),
+    "end": ("end", "end_offset", "end_char", "exclusive_end"),
+    "name": ("name", "slot", "slot_name", "label", "entity", "type"),
+}
+
+
+def map_fields(names: Iterable[str], unread: set[str]) -> dict[str, str]:
+    """Return the name that stands for each field, and note the names that stand for none."""
+    found: dict[str, str] = {}
+    for name in names:
+        field = field_of(name)
+        if field in found:
+            raise InputError(
+                f"both {found[field]!r} and {name!r} would be read as the {field}: "
+                "rename or remove one"
+            )
+        if field is not None:
+            found[field] = name
+        elif name.strip():
+            unread.add(name.strip())
+    return found
+
+
+def read_record(record: dict[str, Any], unread: set[str]) -> Row:
+    """Return the row of a record whose keys are the fields of :mod:`crosslu.io.fields`."""
+    get = record.get
+    if isinstance(get("label"), list):
+        record.setdefault("slots", record.pop("label"))
+    if _are_tags(get("slots")):
+        record.setdefault("tags", record.pop("slots"))
+    row = _tagged(record) if get("tags") is not None else _located(record, unread)
+    row.intent = _name(get("intent", get("label")), "intent")
+    row.lang, row.split = _name(get("lang"), "language"), _name(get("split"), "split")
+    if get("weight") not in (None, ""):
+        row.weight = number(record["weight"], "the weight")
+    if get("group") != "":
+        row.group = _hashable(get("group"))
+    if get("columns") is not None:
+        if not isinstance(record["columns"], dict):
+            raise InputError("columns must map each name to one value per token")
+        row.columns = record["columns"]
+    return row
+
+
+def _are_tags(slots: Any) -> bool:
+    if isinstance(slots, list):
+        return bool(slots) and isinstance(slots[0], str)
+    return isinstance(slots, str) and bool(slots.strip())
+
+
+def _tagged(record: dict[str, Any]) -> Row:
+    text = record.get("text")
+    if text is not None and not isinstance(text, str):
+        raise InputError(f"the text must be a string, got {text!r:.60}")
+    tokens, tags = record.get("tokens"), _listed(record["tags"], "tags")
+    if tokens is None:
+        tokens, text = text, None
+    if tags and not isinstance(tags[0], str) or list in map(type, tags):
+        tags = [_tag(tag) for tag in tags]
+    row = Row(_listed(tokens, "tokens"), tags, text=text)
+    if record.get("offsets") is not None:
+        row.offsets = _offsets(record["offsets"])
+    return row
+
+
+def _tag(tag: Any) -> Any:
+    if isinstance(tag, int):
+        raise InputError(f"tag {tag} is a number: write the tags' names, such as 'O' and 'B-city'")
+    is_choice = isinstance(tag, list) and all(isinstance(choice, str) for choice in tag)
+    return frozenset(tag) if is_choice else tag
+
+
+def _located(record: dict[str, Any], unread: set[str]) -> Row:
+    text, marked, slots = record.get("text"), record.get("marked"), record.get("slots")
+    if not isinstance(marked or text, str) or not isinstance(text or "", str):
+        raise InputError("wanted 'tokens' and 'tags', or a 'text' with spans or marked slots")
+    offsets = None
+    if slots is not None and slots != "" and not marked:
+        if not isinstance(slots, list):
+            raise InputError(f"wanted a list of spans, got {slots!r:.60}")
+        text = str(text)
+        spans = [_span(slot, text) for slot in slots]
+    else:
+        unmarked, spans = join_pieces(read_marks((marked or text).strip(), unread))
+        if marked and text:
+            text = text.strip()
+            spans = spans if text == unmarked else move_spans(spans, unmarked, text)
+        else:
+            text = unmarked
+        if record.get("spaced"):
+            offsets = [match.span() for match in SPACED_WORD.finditer(text)]
+    if record.get("tokens"):
+        found, offsets = Utterance(_listed(record["tokens"], "tokens"), text=text).located()
+        if found != text or "".join(text.split()) != "".join(
+            "".join(text[a:b] for a, b in offsets).split()
+        ):
+            raise InputError("the tokens do not spell the text: correct or remove them")
+    return row_from_spans(text, spans, offsets)
+
+
+def _span(slot: Any, text: str) -> CharSpan:
+    parts, quoted = slot, None
+    if isinstance(slot, dict):
+        slot = {key.strip().lower(): value for key, value in slot.items()}
+        parts = [next((slot[k] for k in keys if k in slot), None) for keys in _SPAN_KEYS.values()]
+        if isinstance(parts[2], str):
+            parts[2] = with_role(parts[2], slot.get("role"))
+        quoted = slot.get("text", slot.get("value"))
+    if not (isinstance(parts, list) and len(parts) == 3 and isinstance(parts[2], str)):
+        raise InputError(f"a span needs a start, an end and a name, got {slot!r:.80}")
+    start, end = _index(parts[0]), _index(parts[1])
+    # A value that is not in the text is a normalised one, and says nothing about the place.
+    if isinstance(quoted, str) and text[start:end].strip() != quoted.strip():
+        near = text[max(start - 20, 0) : end + 20]
+        is_part = (
+            quoted in text[start:end] and "text" not in slot and " " in text[start:end].strip()
+        )
+        if quoted in near and not is_part:
+            raise InputError(
+                f"characters {start} to {end} are {text[start:end]!r:.40}, not {quoted!r:.40}: "
+                "count characters from 0, with the end exclusive"
+            )
+    if any(unicodedata.combining(c) for c in text[start : start + 1] + text[end : end + 1]):
+        raise InputError(
+            f"the span from {start} to {end} parts a letter from its accent: count the "
+            "characters of the text as it is saved"
+        )
+    return start, end, parts[2]
+
+
+def _index(value: Any) -> int:
+    if type(value) is int:
+        return value
+    position = number(value, "a character position")
+    if not position.is_integer():
+        raise InputError(f"a character position must be a whole number, got {value!r:.60}")
+    return int(position)
+
+
+def _offsets(value: Any) -> list[tuple[int, int]]:
+    if not (isinstance(value, list) and all(isinstance(v, list) and len(v) == 2 for v in value)):
+        raise InputError("offsets must be a list of [start, end]")
+    return [(_index(start), _index(end)) for start, end in value]
+
+
+def _listed(value: Any, what: str) -> list[Any]:
+    if isinstance(value, list):
+        return value
+    if isinstance(value, str):
+        return words(value)
+    raise InputError(f"wanted a list of {what}, got {value!r:.60}")
+
+
+def _name(value: Any, what: str) -> str | None:
+    if value is None or isinstance(value, str):
+        return (value or "").strip() or None
+    if type(value) is int:
+        return str(value)
+    if what == "intent" and isinstance(value, list) and all(isinstance(v, str) for v in value):
+        return "#".join(value) or None
+    raise InputError(f"the {what} must be a string, got {value!r:.60}")
+
+
+def _hashable(group: Any) -> Any:
+    parts = group if isinstance(group, list) else [group]
+    if any(isinstance(part, (list, dict)) for part in parts):
+        raise InputError(f"a group must be a string, a number or a list of them: {group!r:.60}")
+    return tuple(group) if isinstance(group, list) else group

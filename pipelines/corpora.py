@@ -1,0 +1,46 @@
+"""The public corpora by name, for the scripts in this folder.
+
+They come from the folder in ``CROSSLU_DATA`` if it has them, and are downloaded otherwise.
+"""
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import crosslu as cl
+from crosslu.io.fetching import Unavailable, fetch_file
+from crosslu.io.fields import split_of
+
+__all__ = ["Unavailable", "load", "path"]
+
+Data = tuple[list[cl.Utterance], list[cl.Frame]]
+
+
+def path(relative: str) -> Path:
+    """Return a file or folder such as ``atis/lexicon.jsonl``, or raise ``Unavailable``."""
+    return fetch_file(relative)
+
+
+def load(name: str, split: str, lang: str = "en") -> Data:
+    """Return a split (train, dev or test) of a corpus, or raise ``Unavailable`` with a hint.
+
+    The names are atis, atis_ne, snips, mit_restaurant, fb_mtod, massive, xsid and conll2000.
+    """
+    split = split_of(split)
+    if name == "atis_ne":
+        return cl.load_corpus(path(f"atis/atis_ne.{split}.conll"), lang, columns=["ne"])
+    if name == "atis":
+        return cl.load_corpus(path(f"atis/atis.{split}.w-intent.iob"), lang)
+    if (name, split) == ("mit_restaurant", "train"):
+        (X, y), (X_more, y_more) = (cl.load_corpus(path(name), lang, s) for s in ("train", "dev"))
+        return X + X_more, y + y_more
+    if (name, split, lang) == ("xsid", "train", "en"):
+        return _xsid_train()
+    return cl.load_corpus(path(name), lang, split)
+
+
+def _xsid_train() -> Data:
+    """Mend the broken tags, and call the weather intent what the test sets call it."""
+    with warnings.catch_warnings(action="ignore", category=cl.CorpusWarning):
+        X, y = cl.load_corpus(path("xsid/en_train"), "en", errors="repair")
+    return X, [replace(f, intent="weather/find") if f.intent == "GetWeather" else f for f in y]
