@@ -9,8 +9,9 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from crosslu.core.checks import Labels, as_rows, check_number, check_training
+from crosslu.core.checks import Labels, as_rows, check_training
 from crosslu.core.frame import Frame, Hypothesis
+from crosslu.core.parameters import check_number
 from crosslu.evaluation.metrics import intent_accuracy, slot_f1, token_accuracy
 
 

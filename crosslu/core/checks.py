@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from numbers import Integral, Real
 from typing import Any, TypeVar
 
 import numpy as np
@@ -168,17 +167,3 @@ def check_training(
                     rows[index] = Utterance([row[a:b] for a, b in offsets], None, row, offsets)
     utterances = as_utterances(rows, splitter)
     return utterances, check_labels(y, [len(u.tokens) for u in utterances], sample_weight)
-
-
-def check_number(name: str, value: Any, low: float, *, whole: bool = False) -> None:
-    """Refuse a parameter that is not a finite number of at least ``low``."""
-    if not (isinstance(value, Integral if whole else Real) and low <= float(value) < np.inf):
-        kind = "a whole number" if whole else "a number"
-        raise InputError(f"{name} must be {kind} from {low} up, got {value!r}.")
-
-
-def check_choice(name: str, value: Any, choices: Iterable[Any]) -> None:
-    """Refuse a parameter that is none of ``choices``."""
-    choices = list(choices)
-    if value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")

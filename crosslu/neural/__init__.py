@@ -1,0 +1,9 @@
+"""Neural taggers and the CRF layer. The public names are listed in ``__init__.pyi``."""
+
+import lazy_loader
+
+from crosslu.core.optional import require
+
+require("torch", "crosslu.neural")
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
