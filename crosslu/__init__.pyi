@@ -16,6 +16,8 @@ from .evaluation.scoring import scorer as scorer
 from .inference import nbest as nbest
 from .inference import parse as parse
 from .io.fetching import fetch_corpus as fetch_corpus
+from .io.models import load as load
+from .io.models import save as save
 from .io.reading import CorpusWarning as CorpusWarning
 from .io.reading import load_corpus as load_corpus
 from .io.reading import load_gazetteers as load_gazetteers
