@@ -40,7 +40,7 @@ class Decoder:
         if kind == "object":
             return self._object(node, depth)
         if kind == "array":
-            array = np.require(self.arrays.pop(node["key"]), requirements="AW")
+            array = np.require(self.arrays.pop(node["key"]), requirements=["A", "W"])
             return array.T if node["transposed"] else array
         if kind in ("dict", "counter"):
             keys, values = self._each(node["keys"], depth), self._each(node["values"], depth)

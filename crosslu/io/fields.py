@@ -29,9 +29,9 @@ SPLITS = {name: split for split, names in _SPLITS.items() for name in names.spli
 
 @lru_cache(maxsize=1024)
 def field_of(name: str) -> str | None:
-    """Return the field that a header or key names, whatever its case, spacing and number."""
+    """Return the field that a header or key names, whatever its case and spacing."""
     name = "_".join(re.findall(r"[^\W_]+", name.lower()))
-    return _FIELDS.get(name) or _FIELDS.get(name.removesuffix("s")) or _FIELDS.get(name + "s")
+    return _FIELDS.get(name) or _FIELDS.get(name.removesuffix("s"))
 
 
 def split_of(name: str) -> str:

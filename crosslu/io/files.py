@@ -1,19 +1,21 @@
 """Reading and writing files, with errors that a user can act on."""
 
+import codecs
+import io
 import os
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from crosslu.core.errors import InputError
-from crosslu.core.limits import MAX_CORPUS_BYTES
+from crosslu.core.limits import MAX_CHARACTERS, MAX_CORPUS_BYTES
 
 PathLike = str | os.PathLike[str]
 
-ENCODING_REMEDY = (
+_ENCODING_REMEDY = (
     "Save it as UTF-8 text, or name its encoding, as in encoding='cp1252' or encoding='utf-16' "
     "(--encoding on the command line)."
 )
@@ -28,24 +30,52 @@ def accessing(path: PathLike, verb: str) -> Iterator[None]:
         raise InputError(f"Cannot {verb} {path}: {error.strerror or error}.") from None
 
 
+@contextmanager
+def _decoding(name: object, encoding: str, first_line: int = 1) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
+        line = first_line + before.count(b"\n")
+        raise InputError(f"{name}, line {line}: not {encoding}. {_ENCODING_REMEDY}") from None
+    except LookupError:
+        raise InputError(f"Unknown encoding {encoding!r}. {_ENCODING_REMEDY}") from None
+
+
 def read_text(path: Path, encoding: str) -> str:
     """Return a file's text, with ``\\n`` for every line end and no byte-order mark."""
-    with accessing(path, "read"):
+    with accessing(path, "read"), _decoding(path, encoding):
         if path.stat().st_size > MAX_CORPUS_BYTES:
             raise InputError(
                 f"{path} is larger than the limit of {MAX_CORPUS_BYTES:,} bytes: split it."
             )
-        try:
-            text = path.read_text(encoding)
-        except UnicodeError as error:
-            before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
-            line = before.count(b"\n") + 1
-            raise InputError(f"{path}, line {line}: not {encoding}. {ENCODING_REMEDY}") from None
-        except LookupError:
-            raise InputError(f"Unknown encoding {encoding!r}. {ENCODING_REMEDY}") from None
+        text = path.read_text(encoding)
     if "\0" in text:
-        raise InputError(f"{path} holds null bytes, so it is not {encoding}. {ENCODING_REMEDY}")
+        raise InputError(f"{path} holds null bytes, so it is not {encoding}. {_ENCODING_REMEDY}")
     return text.removeprefix("\ufeff")
+
+
+def stream_lines(stream: Any, name: str, encoding: str) -> Iterator[list[tuple[int, str]]]:
+    """Yield the numbered lines of a buffered byte stream in batches, as soon as they arrive."""
+    with _decoding(name, encoding):
+        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), True)
+    number, rest, more = 1, "", True
+    while more:
+        data = stream.read1(1 << 16)
+        more = bool(data)
+        with _decoding(name, encoding, number):
+            text = rest + decoder.decode(data, final=not more)
+        *lines, rest = (text.removeprefix("\ufeff") if number == 1 else text).split("\n")
+        if rest and not more:
+            lines.append(rest)
+        if lines:
+            yield list(enumerate(lines, number))
+        number += len(lines)
+        if len(rest) > MAX_CHARACTERS:
+            raise InputError(
+                f"{name}, line {number}: longer than the limit of {MAX_CHARACTERS:,} characters. "
+                "Put one sentence on each line."
+            )
 
 
 @contextmanager

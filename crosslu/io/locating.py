@@ -26,11 +26,24 @@ def locate(path: Path, lang: str | None, split: str | None) -> Path:
             matches = entries
             for part in wanted:
                 matches = [entry for entry in matches if part in name_parts(entry)] or matches
-            if len(matches) != 1:
-                names = ", ".join(entry.name for entry in matches[:12]) or "nothing"
+            if len(matches) != 1 or (lang and _is_in_other_language(matches[0], entries, lang)):
+                names = (
+                    ", ".join(entry.name for entry in (matches if matches[1:] else entries)[:12])
+                    or "nothing"
+                )
                 raise InputError(
                     f"{path} is a folder that holds {names}: give the path of one corpus, or "
                     "choose it with split= and lang= (--split and --lang on the command line)."
                 )
             path = matches[0]
     return path
+
+
+def _is_in_other_language(chosen: Path, entries: list[Path], lang: str) -> bool:
+    """Tell whether the entries are named by language, and the chosen one not by ``lang``."""
+
+    def codes(path: Path) -> set[str]:
+        return {part for part in name_parts(path) if len(part) == 2 and part.isalpha()}
+
+    is_other = codes(chosen) and base_language(lang) not in name_parts(chosen)
+    return bool(is_other) and len(set().union(*map(codes, entries))) > 1

@@ -157,7 +157,7 @@ def _without_collection() -> Iterator[None]:
 def _rows_of_split(source: Source, rows: list[Row], split: str, given: Path) -> list[Row]:
     stated = {name: split_of(name) for name in {row.split for row in rows} if name}
     if not stated:
-        named = [source.path, *source.path.parents][: len(source.path.parts) - len(given.parts) + 2]
+        named = [source.path, *(path for path in source.path.parents if path.is_relative_to(given))]
         if not any(split in name_parts(path) for path in named):
             raise source.error(f"the rows state no split, so none is {split!r}: leave split= out")
         return rows

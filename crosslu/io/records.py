@@ -1,7 +1,8 @@
 """A row from named fields, be they the keys of a JSON object or the cells of a table."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any
 
 from crosslu.core.atoms import SPACED_WORD
@@ -86,29 +87,29 @@ def _tag(tag: Any) -> Any:
 
 
 def _located(record: dict[str, Any], unread: set[str]) -> Row:
-    text, marked, slots = record.get("text"), record.get("marked"), record.get("slots")
-    if not isinstance(marked or text, str) or not isinstance(text or "", str):
+    text, marked, slots = record.get("text") or "", record.get("marked") or "", record.get("slots")
+    if not (
+        isinstance(text, str)
+        and isinstance(marked, str)
+        and (marked or record.get("text") is not None)
+    ):
         raise InputError("wanted 'tokens' and 'tags', or a 'text' with spans or marked slots")
-    offsets = None
+    offsets: Sequence[tuple[int, int]] | None = None
     if slots is not None and slots != "" and not marked:
         if not isinstance(slots, list):
             raise InputError(f"wanted a list of spans, got {slots!r:.60}")
-        text = str(text)
         spans = [_span(slot, text) for slot in slots]
     else:
         unmarked, spans = join_pieces(read_marks((marked or text).strip(), unread))
-        if marked and text:
-            text = text.strip()
-            spans = spans if text == unmarked else move_spans(spans, unmarked, text)
-        else:
-            text = unmarked
+        text = text.strip() if marked and text else unmarked
+        if text != unmarked:
+            spans = move_spans(spans, unmarked, text)
         if record.get("spaced"):
             offsets = [match.span() for match in SPACED_WORD.finditer(text)]
     if record.get("tokens"):
         found, offsets = Utterance(_listed(record["tokens"], "tokens"), text=text).located()
-        if found != text or "".join(text.split()) != "".join(
-            "".join(text[a:b] for a, b in offsets).split()
-        ):
+        gaps = pairwise([(0, 0), *offsets, (len(text), 0)])
+        if found != text or any(map(str.isalnum, "".join(text[a:b] for (_, a), (b, _) in gaps))):
             raise InputError("the tokens do not spell the text: correct or remove them")
     return row_from_spans(text, spans, offsets)
 

@@ -172,7 +172,8 @@ def _is_comment(line: str, layout: _Layout, in_body: bool) -> bool:
 
 def _row(first: int, lines: list[str], layout: _Layout, unread: set[str]) -> Row | None:
     notes: dict[str, str] = {}
-    table, numbers = [], []
+    table: list[list[str]] = []
+    numbers = []
     width = layout.width
     for line_number, line in enumerate(lines, first):
         if line[0] in "#- ":

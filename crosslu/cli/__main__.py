@@ -1,0 +1,5 @@
+"""``python -m crosslu.cli``."""
+
+from crosslu.cli import main
+
+main()

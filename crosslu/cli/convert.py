@@ -1,0 +1,42 @@
+"""``crosslu convert``."""
+
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import crosslu
+from crosslu.cli import shared
+
+
+def convert(
+    corpus: shared.CorpusPath,
+    output: Annotated[Path, Argument(metavar="OUTPUT", help="The file or folder to write.")],
+    to: Annotated[str, Option(help="The format to write; by default the suffix tells.")] = "auto",
+    allow_loss: Annotated[
+        bool, Option("--allow-loss", help="Write even if the format cannot hold everything.")
+    ] = False,
+    lang: shared.Lang = None,
+    split: shared.Split = None,
+    format: shared.Format = "auto",
+    encoding: shared.Encoding = "utf-8",
+    columns: shared.Columns = None,
+    errors: shared.Errors = "raise",
+) -> None:
+    """Write a corpus in another format.
+
+    Example: crosslu convert nlu.yml train.conll
+    """
+    from crosslu.io.locating import locate
+
+    shared.refuse_to_overwrite(output, [locate(corpus, lang, split)])
+    data = shared.read(
+        corpus, lang, split, format, encoding, columns, errors, one_split=not allow_loss
+    )
+    left_out = [*data.unread, *(f"the list {name}" for name in data.gazetteers)]
+    if left_out := left_out + ["the splits"] * (len(data.splits) > 1):
+        warnings.warn(f"Not carried over: {', '.join(left_out)}.", stacklevel=1)
+    crosslu.save_corpus(output, data.X, data.y, to, allow_loss=allow_loss)
+    print(f"Wrote {len(data.X):,} utterances to {output}.", file=sys.stderr)

@@ -1,0 +1,55 @@
+"""``crosslu evaluate``."""
+
+from typing import Any
+
+import crosslu
+from crosslu.cli import shared
+
+
+def evaluate(
+    model: shared.ModelPath,
+    corpus: shared.CorpusPath,
+    lang: shared.Lang = None,
+    split: shared.Split = None,
+    as_json: shared.AsJson = False,
+    format: shared.Format = "auto",
+    encoding: shared.Encoding = "utf-8",
+    columns: shared.Columns = None,
+    errors: shared.Errors = "raise",
+) -> None:
+    """Score a model on a labelled corpus.
+
+    Example: crosslu evaluate model.crosslu test.conll --lang es --json
+    """
+    from crosslu.core.checks import as_frames, check_scheme
+    from crosslu.inference import unwrap
+
+    loaded = crosslu.load(model)
+    _, tagger = unwrap(loaded)
+    data = shared.read(corpus, lang, split, format, encoding, columns, errors)
+    gold, predicted = data.y, as_frames(loaded.predict(data.X))
+    if not tagger.has_intents_:
+        gold = [crosslu.Frame(frame.tags, None, frame.weight) for frame in gold]
+    report = crosslu.slot_report(gold, predicted) if check_scheme(gold) else None
+    scores: dict[str, Any] = {}
+    if report:
+        overall = report.overall
+        scores.update(
+            slot_f1=overall.f1, slot_precision=overall.precision, slot_recall=overall.recall
+        )
+    scores["token_accuracy"] = crosslu.token_accuracy(gold, predicted)
+    intents = {frame.intent for frame in gold if frame.intent is not None}
+    if intents:
+        scores["intent_accuracy"] = crosslu.intent_accuracy(gold, predicted)
+    if any("#" in intent for intent in intents):
+        scores["any_intent_accuracy"] = crosslu.intent_accuracy(gold, predicted, any_of=True)
+    scores["frame_accuracy"] = crosslu.frame_accuracy(gold, predicted)
+    if as_json:
+        slots = report.to_dict()["slots"] if report else {}
+        print(shared.json_line({"utterances": len(gold), **scores, "slots": slots}))
+        return
+    if report and report.slots:
+        print(report, end="\n\n")
+    print(f"{'utterances':<20}{len(gold):>7}")
+    for name, score in scores.items():
+        print(f"{name.replace('_', ' '):<20}{score:7.4f}")

@@ -1,0 +1,45 @@
+"""``crosslu predict``."""
+
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+import crosslu
+from crosslu.cli.shared import Encoding, Lang, ModelPath, json_line
+from crosslu.core.errors import InputError
+
+
+def predict(
+    model: ModelPath,
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="One text per line; - is standard input.")
+    ] = Path("-"),
+    lang: Lang = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Print the parse of each input line as one line of JSON.
+
+    Example: crosslu predict model.crosslu texts.txt --lang es
+    """
+    from crosslu.inference import splitter_of
+    from crosslu.io.files import accessing, stream_lines
+
+    with ExitStack() as stack:
+        stream, name = sys.stdin.buffer, "Standard input"
+        if file != Path("-"):
+            with accessing(file, "read"):
+                stream, name = stack.enter_context(file.open("rb")), str(file)
+        loaded = crosslu.load(model)
+        splitter = splitter_of(loaded)
+        for batch in stream_lines(stream, name, encoding):
+            utterances = []
+            for number, line in batch:
+                try:
+                    utterances.append(splitter.split(line, lang))
+                except InputError as error:
+                    raise InputError(f"{name}, line {number}: {error}.") from None
+            parses = crosslu.parse(loaded, utterances)
+            print("\n".join(json_line(parse.to_dict()) for parse in parses), flush=True)

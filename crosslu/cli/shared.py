@@ -1,0 +1,65 @@
+"""The options and steps that several commands have in common."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from crosslu.core.errors import InputError
+
+if TYPE_CHECKING:
+    from crosslu.io.reading import Corpus
+
+FORMAT_NAMES = "conll, folder, atis, pairs, jsonl, massive, snips, rasa, csv, tsv or multiatis"
+
+ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
+CorpusPath = Annotated[Path, Argument(metavar="CORPUS", help="A labelled file or folder.")]
+Lang = Annotated[str | None, Option(help="The language of the input, such as es.")]
+Split = Annotated[str | None, Option(help="Read only this split: train, dev or test.")]
+Format = Annotated[str, Option(help=f"The format of the input: {FORMAT_NAMES}.")]
+Encoding = Annotated[str, Option(help="The encoding of the input.")]
+Columns = Annotated[str | None, Option(help="Names for further CoNLL columns, as in pos,ne.")]
+Errors = Annotated[str, Option(help="For bad rows: raise, skip, or repair broken tags.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+# JSON allows these in a string, but many readers of JSON Lines take them for line ends.
+_LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
+
+def read(
+    path: Path,
+    lang: str | None,
+    split: str | None,
+    format: str,
+    encoding: str,
+    columns: str | None,
+    errors: str,
+    *,
+    one_split: bool = True,
+) -> "Corpus":
+    """Read a corpus. With ``one_split``, refuse one that mixes training and test rows."""
+    from crosslu.io.reading import read_corpus
+
+    names = None if columns is None else [name.strip() for name in columns.split(",")]
+    corpus = read_corpus(path, lang, split, format, encoding=encoding, columns=names, errors=errors)
+    if one_split and len(corpus.splits) > 1:
+        raise InputError(
+            f"{path} holds the splits {', '.join(corpus.splits)}: choose one with --split."
+        )
+    return corpus
+
+
+def refuse_to_overwrite(output: Path, inputs: Iterable[Path]) -> None:
+    """Refuse an output that is one of the inputs, or a file that exists inside one."""
+    if output.exists():
+        for path in filter(Path.exists, inputs):
+            if output.samefile(path) or path.resolve() in output.resolve().parents:
+                raise InputError(f"{output} is also an input: write to another path.")
+
+
+def json_line(value: Any) -> str:
+    """Return a value as one line of JSON."""
+    line = json.dumps(value, ensure_ascii=False)
+    return line if line.isascii() else line.translate(_LINE_ENDS)
