@@ -1,5 +1,6 @@
 """The smallest pieces that a text is ever split into."""
 
+import re
 import unicodedata
 from typing import NamedTuple
 
@@ -17,9 +18,6 @@ _INVISIBLE = r"\s\p{Cc}\u200b\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069\ufeff"
 CHUNK = regex.compile(rf"[^{_INVISIBLE}]+")
 """Matches what stands between spaces, control characters and direction marks."""
 
-SPACED_WORD = regex.compile(rf"(?V1)(?={_UNSPACED})\X|[^{_INVISIBLE}{_UNSPACED}]+")
-"""Matches each token of a text that has spaces wherever its script allows them."""
-
 HAS_UNSPACED = regex.compile(rf"(?V1){_UNSPACED}")
 
 _ADDRESS = (
@@ -31,6 +29,8 @@ _ATOM = regex.compile(
     rf"|(?P<d>\d+(?!\p{{M}}))|(?P<u>(?={_UNSPACED})\X)|(?P<p>\p{{RI}}{{2}}|\X)"
 )
 _KINDS = {"a": LETTERS, "d": DIGITS, "u": UNSPACED, "p": MARK}
+_SPACED_WORD = regex.compile(rf"(?V1)(?={_UNSPACED})\X|[^{_INVISIBLE}{_UNSPACED}]+")
+_ASCII_WORD = re.compile(r"[!-~]+")
 _NUMBER = regex.compile(r"\d+")
 
 
@@ -48,6 +48,13 @@ def fold(text: str) -> str:
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("’", "'")
     return text.lower() if text.isalpha() else _NUMBER.sub("0", text.lower())
+
+
+def spaced_words(text: str) -> list[tuple[int, int]]:
+    """Return the offsets of the tokens of a text that has spaces wherever its script has them."""
+    return [
+        match.span() for match in (_ASCII_WORD if text.isascii() else _SPACED_WORD).finditer(text)
+    ]
 
 
 def atoms_of(chunk: str, offset: int = 0) -> list[Atom]:

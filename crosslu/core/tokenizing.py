@@ -26,6 +26,7 @@ from crosslu.core.utterance import Utterance
 
 _WORDLIKE = (LETTERS, DIGITS)
 _APART = "apart"
+_REMEMBERED = 20_000
 _ABBREVIATIONS = frozenset(
     f"{word}." for word in ("dr", "dra", "ft", "jr", "mr", "mrs", "mt", "prof", "sr", "sra", "st")
 )
@@ -85,17 +86,34 @@ class Splitter:
         if len(text) > MAX_CHARACTERS:
             raise _too_long(f"{MAX_CHARACTERS:,} characters")
         offsets: list[tuple[int, int]] = []
-        last = len(text.rstrip())
-        for match in CHUNK.finditer(text):
-            chunk = match[0]
-            if chunk.isalpha() and (chunk.isascii() or not HAS_UNSPACED.search(chunk)):
-                offsets.append(match.span())
+        start, last = 0, len(text.rstrip())
+        is_spaced = text.isascii() or not HAS_UNSPACED.search(text)
+        for word in text.split(" "):
+            end = start + len(word)
+            if is_spaced and word.isalpha():
+                offsets.append((start, end))
             else:
-                offsets += self._split_chunk(atoms_of(chunk, match.start()), match.end() == last)
-            if len(offsets) > MAX_TOKENS:
-                raise _too_long(f"{MAX_TOKENS:,} tokens")
+                offsets += [(start + a, start + b) for a, b in self._split_word(word, end >= last)]
+                if len(offsets) > MAX_TOKENS:
+                    break
+            start = end + 1
+        if len(offsets) > MAX_TOKENS:
+            raise _too_long(f"{MAX_TOKENS:,} tokens")
         if self.prefixes or self.suffixes:
             return [part for span in offsets for part in self._without_affix(text, *span)]
+        return offsets
+
+    def _split_word(self, word: str, is_last: bool) -> list[tuple[int, int]]:
+        """Split what stands between two spaces, and remember the answer."""
+        offsets = self._remembered.get((word, is_last))
+        if offsets is None:
+            offsets, last = [], len(word.rstrip()) if is_last else None
+            for match in CHUNK.finditer(word):
+                offsets += self._split_chunk(atoms_of(match[0], match.start()), match.end() == last)
+            if len(self._remembered) > _REMEMBERED:
+                self._remembered.clear()
+            if len(word) <= 32:
+                self._remembered[word, is_last] = offsets
         return offsets
 
     def _split_chunk(self, atoms: list[Atom], is_last: bool) -> list[tuple[int, int]]:
@@ -176,6 +194,13 @@ class Splitter:
     @cached_property
     def _word_model(self) -> WordModel:
         return WordModel(self.words)
+
+    @cached_property
+    def _remembered(self) -> dict[tuple[str, bool], list[tuple[int, int]]]:
+        return {}
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
 
 def _with_negations(atoms: list[Atom]) -> Iterator[Atom]:

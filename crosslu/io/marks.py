@@ -17,6 +17,7 @@ _RASA = re.compile(
 )
 _RASA_START = re.compile(r"\](?:[({]|\[\s*\{)")
 _BRACKETS = re.compile(r"\\[\[\]\\]|\[(?P<inside>(?:\\.|[^\[\]\\])*+)\]|[\[\]]", re.DOTALL)
+_PLAIN_MARK = re.compile(r"\[([^\W\d][\w./-]*+) : ([^\[\]\\]*+)\]")
 _NAMED = re.compile(r"\s*+([^\W\d].*?)(?:\s:\s|：|:(?!.*\s:\s))(.*)", re.DOTALL)
 _ESCAPE = re.compile(r"\\([\[\]\\])")
 _NEEDS_ESCAPE = re.compile(r"[\[\]\\]")
@@ -24,6 +25,13 @@ _NEEDS_ESCAPE = re.compile(r"[\[\]\\]")
 
 def read_marks(text: str, unread: set[str]) -> Iterator[Piece]:
     """Yield the pieces of a text with ``[slot : value]`` marks, or else with Rasa's."""
+    parts = _PLAIN_MARK.split(text)
+    if not _NEEDS_ESCAPE.search("".join(parts[::3])):
+        yield parts[0], None
+        for index in range(1, len(parts), 3):
+            yield parts[index + 1].strip(), parts[index]
+            yield parts[index + 2], None
+        return
     if _RASA.search(text) and not re.search(r"\\\[|\s:\s", text):
         yield from read_rasa_marks(text, unread)
         return

@@ -3,7 +3,7 @@
 import gc
 import unicodedata
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, pairwise
@@ -150,6 +150,9 @@ def _without_collection() -> Iterator[None]:
     try:
         yield
     finally:
+        if not gc.get_freeze_count():
+            gc.freeze()  # With unfreeze, this moves the corpus to the oldest generation at once.
+            gc.unfreeze()
         if was_enabled:
             gc.enable()
 
@@ -172,8 +175,9 @@ def _convert(
 ) -> tuple[list[Utterance], list[Frame], int]:
     """Return the good rows and how many were repaired, and note the bad ones in ``source``."""
     languages = _languages(source, {row.lang for row in rows}, lang)
-    reader = _tag_reader(source, rows)
-    valid: dict[Sequence[Tag], tuple[Sequence[Tag], bool]] = {}
+    sequences = {row.tags for row in rows}
+    reader = _tag_reader(source, sequences)
+    valid = {tags: (reader.valid(tags), reader.broken.isdisjoint(tags)) for tags in sequences}
     intents = {intent: _intent(intent) for intent in {row.intent for row in rows}}
     X, y, repaired = [], [], 0
     for row in rows:
@@ -184,9 +188,7 @@ def _convert(
                 raise InputError(
                     f"{len(row.tokens)} tokens but {len(row.tags)} tags: give one tag per token"
                 )
-            written = Frame(row.tags).tags if type(row.tags) is not tuple else row.tags
-            if written not in valid:
-                valid[written] = reader.valid(written), reader.broken.isdisjoint(written)
+            written = row.tags
             tags, is_whole = valid[written]
             if not (is_whole or repair):
                 position = next(i for i, tag in enumerate(written) if tag in reader.broken)
@@ -218,8 +220,8 @@ def _languages(
     return dict(codes)
 
 
-def _tag_reader(source: Source, rows: list[Row]) -> TagReader:
-    tags = {tag for tag in chain.from_iterable(row.tags for row in rows) if isinstance(tag, str)}
+def _tag_reader(source: Source, sequences: Iterable[Sequence[Tag]]) -> TagReader:
+    tags = {tag for tag in set(chain.from_iterable(sequences)) if isinstance(tag, str)}
     if len(tags) > MAX_LABELS:
         raise source.error(
             f"there are {len(tags):,} distinct tags, and the limit is {MAX_LABELS:,}: check "
@@ -239,14 +241,18 @@ def _utterance(row: Row, lang: str | None) -> Utterance:
         tokens, text, offsets = tuple(map(intern, row.tokens)), row.text, row.offsets
     except TypeError:
         return Utterance(row.tokens)  # Raises the error that names the token.
-    if not unicodedata.is_normalized("NFC", " ".join(tokens) + (text or "")):
+    written = " ".join(tokens) if text is None else text + " ".join(tokens)
+    if not (written.isascii() or unicodedata.is_normalized("NFC", written)):
         tokens = tuple(map(composed, tokens))
         if text is not None:
-            text, offsets = _compose_text(text, Utterance(tokens, None, text, offsets).offsets)
-    if text is not None and offsets is None:
-        found, places = Utterance(tokens, text=text).located()
-        offsets = places if found == text else None
-    return Utterance(tokens, lang, text, offsets, row.columns)
+            text, offsets = _compose_text(text, offsets)
+    utterance = Utterance(tokens, lang, text, None, row.columns)
+    if text is not None:
+        found, offsets = utterance.located() if offsets is None else (text, offsets)
+        if found == text:
+            # The readers give sound offsets, and checking them again takes a tenth of the time.
+            object.__setattr__(utterance, "offsets", tuple(offsets))
+    return utterance
 
 
 def _compose_text(

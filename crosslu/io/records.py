@@ -1,23 +1,28 @@
 """A row from named fields, be they the keys of a JSON object or the cells of a table."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
-from crosslu.core.atoms import SPACED_WORD
+from crosslu.core.atoms import spaced_words
 from crosslu.core.errors import InputError
+from crosslu.core.frame import Frame
 from crosslu.core.utterance import Utterance
 from crosslu.io.fields import field_of
 from crosslu.io.marks import read_marks, with_role
 from crosslu.io.source import Row, number, words
 from crosslu.io.spans import CharSpan, join_pieces, move_spans, row_from_spans
 
-_SPAN_KEYS = {
-    "start": ("start", "start_offset", "start_char", "begin"),
-    "end": ("end", "end_offset", "end_char", "exclusive_end"),
-    "name": ("name", "slot", "slot_name", "label", "entity", "type"),
-}
+_SPAN_KEYS = (
+    ("start", "start_offset", "start_char", "begin"),
+    ("end", "end_offset", "end_char", "exclusive_end"),
+    ("name", "slot", "slot_name", "label", "entity", "type"),
+    ("role",),
+    ("text", "value"),
+)
+_NEAR = 8
 
 
 def map_fields(names: Iterable[str], unread: set[str]) -> dict[str, str]:
@@ -39,22 +44,15 @@ def map_fields(names: Iterable[str], unread: set[str]) -> dict[str, str]:
 
 def read_record(record: dict[str, Any], unread: set[str]) -> Row:
     """Return the row of a record whose keys are the fields of :mod:`crosslu.io.fields`."""
-    get = record.get
-    if isinstance(get("label"), list):
-        record.setdefault("slots", record.pop("label"))
-    if _are_tags(get("slots")):
+    if "label" in record:
+        label = record.pop("label")
+        record.setdefault("slots" if isinstance(label, list) else "intent", label)
+    if "slots" in record and _are_tags(record["slots"]):
         record.setdefault("tags", record.pop("slots"))
-    row = _tagged(record) if get("tags") is not None else _located(record, unread)
-    row.intent = _name(get("intent", get("label")), "intent")
-    row.lang, row.split = _name(get("lang"), "language"), _name(get("split"), "split")
-    if get("weight") not in (None, ""):
-        row.weight = number(record["weight"], "the weight")
-    if get("group") != "":
-        row.group = _hashable(get("group"))
-    if get("columns") is not None:
-        if not isinstance(record["columns"], dict):
-            raise InputError("columns must map each name to one value per token")
-        row.columns = record["columns"]
+    row = _tagged(record) if record.get("tags") is not None else _located(record, unread)
+    for field in record.keys() & _OTHER_FIELDS.keys():
+        if record[field] not in (None, ""):
+            setattr(row, field, _OTHER_FIELDS[field](record[field]))
     return row
 
 
@@ -71,11 +69,11 @@ def _tagged(record: dict[str, Any]) -> Row:
     tokens, tags = record.get("tokens"), _listed(record["tags"], "tags")
     if tokens is None:
         tokens, text = text, None
-    if tags and not isinstance(tags[0], str) or list in map(type, tags):
-        tags = [_tag(tag) for tag in tags]
-    row = Row(_listed(tokens, "tokens"), tags, text=text)
+    if not set(map(type, tags)) <= {str}:
+        tags = list(Frame([_tag(tag) for tag in tags]).tags)
+    row = Row(_listed(tokens, "tokens"), tuple(tags), None, text)
     if record.get("offsets") is not None:
-        row.offsets = _offsets(record["offsets"])
+        row.offsets = Utterance(row.tokens, None, text, _offsets(record["offsets"])).offsets
     return row
 
 
@@ -105,7 +103,7 @@ def _located(record: dict[str, Any], unread: set[str]) -> Row:
         if text != unmarked:
             spans = move_spans(spans, unmarked, text)
         if record.get("spaced"):
-            offsets = [match.span() for match in SPACED_WORD.finditer(text)]
+            offsets = spaced_words(text)
     if record.get("tokens"):
         found, offsets = Utterance(_listed(record["tokens"], "tokens"), text=text).located()
         gaps = pairwise([(0, 0), *offsets, (len(text), 0)])
@@ -114,34 +112,44 @@ def _located(record: dict[str, Any], unread: set[str]) -> Row:
     return row_from_spans(text, spans, offsets)
 
 
+@lru_cache(maxsize=256)
+def _span_keys(keys: tuple[str, ...]) -> list[str | None]:
+    """Return the keys that hold a span's start, end, name, role and text."""
+    known = {key.strip().lower(): key for key in keys}
+    return [next((known[n] for n in names if n in known), None) for names in _SPAN_KEYS]
+
+
 def _span(slot: Any, text: str) -> CharSpan:
-    parts, quoted = slot, None
+    start = end = name = role = quoted = None
     if isinstance(slot, dict):
-        slot = {key.strip().lower(): value for key, value in slot.items()}
-        parts = [next((slot[k] for k in keys if k in slot), None) for keys in _SPAN_KEYS.values()]
-        if isinstance(parts[2], str):
-            parts[2] = with_role(parts[2], slot.get("role"))
-        quoted = slot.get("text", slot.get("value"))
-    if not (isinstance(parts, list) and len(parts) == 3 and isinstance(parts[2], str)):
+        start, end, name, role, quoted = map(slot.get, _span_keys(tuple(slot)))
+    elif isinstance(slot, list) and len(slot) == 3:
+        start, end, name = slot
+    if not isinstance(name, str):
         raise InputError(f"a span needs a start, an end and a name, got {slot!r:.80}")
-    start, end = _index(parts[0]), _index(parts[1])
-    # A value that is not in the text is a normalised one, and says nothing about the place.
-    if isinstance(quoted, str) and text[start:end].strip() != quoted.strip():
-        near = text[max(start - 20, 0) : end + 20]
-        is_part = (
-            quoted in text[start:end] and "text" not in slot and " " in text[start:end].strip()
-        )
-        if quoted in near and not is_part:
-            raise InputError(
-                f"characters {start} to {end} are {text[start:end]!r:.40}, not {quoted!r:.40}: "
-                "count characters from 0, with the end exclusive"
-            )
-    if any(unicodedata.combining(c) for c in text[start : start + 1] + text[end : end + 1]):
+    if type(start) is not int or type(end) is not int:
+        start, end = _index(start), _index(end)
+    if isinstance(quoted, str):
+        _check_quotation(text, start, end, quoted.strip())
+    if not text.isascii() and any(
+        map(unicodedata.combining, text[start : start + 1] + text[end : end + 1])
+    ):
         raise InputError(
             f"the span from {start} to {end} parts a letter from its accent: count the "
             "characters of the text as it is saved"
         )
-    return start, end, parts[2]
+    return start, end, with_role(name, role)
+
+
+def _check_quotation(text: str, start: int, end: int, quoted: str) -> None:
+    """Refuse a span that narrowly misses its value. A value found elsewhere may be normalised."""
+    found = text[start:end].strip()
+    near = text[max(start - _NEAR, 0) : end + _NEAR]
+    if found != quoted and quoted in near and abs(len(found) - len(quoted)) <= 1:
+        raise InputError(
+            f"characters {start} to {end} are {found!r:.40}, not {quoted!r:.40}: "
+            "count characters from 0, with the end exclusive"
+        )
 
 
 def _index(value: Any) -> int:
@@ -168,8 +176,8 @@ def _listed(value: Any, what: str) -> list[Any]:
 
 
 def _name(value: Any, what: str) -> str | None:
-    if value is None or isinstance(value, str):
-        return (value or "").strip() or None
+    if isinstance(value, str):
+        return value.strip() or None
     if type(value) is int:
         return str(value)
     if what == "intent" and isinstance(value, list) and all(isinstance(v, str) for v in value):
@@ -182,3 +190,19 @@ def _hashable(group: Any) -> Any:
     if any(isinstance(part, (list, dict)) for part in parts):
         raise InputError(f"a group must be a string, a number or a list of them: {group!r:.60}")
     return tuple(group) if isinstance(group, list) else group
+
+
+def _columns(value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError("columns must map each name to one value per token")
+    return value
+
+
+_OTHER_FIELDS: dict[str, Callable[[Any], Any]] = {
+    "intent": lambda value: _name(value, "intent"),
+    "lang": lambda value: _name(value, "language"),
+    "split": lambda value: _name(value, "split"),
+    "weight": lambda value: number(value, "the weight"),
+    "group": _hashable,
+    "columns": _columns,
+}

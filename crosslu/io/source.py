@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
+from crosslu.core.tags import Tag
 from crosslu.core.utterance import Utterance
 from crosslu.io.files import read_text
 
@@ -21,14 +22,14 @@ _WORD = re.compile(r"[^ \t\n]+")
 
 @dataclass(slots=True)
 class Row:
-    """One utterance as its file has it, before any check.
+    """One utterance as its file has it. Only the types of its tags and its offsets are checked.
 
     ``line`` is where the row starts or, in a file without meaningful lines, a description of its
     place. ``tag_lines`` gives the line of each tag, if they differ.
     """
 
     tokens: Sequence[str]
-    tags: Sequence[Any]
+    tags: tuple[Tag, ...]
     intent: str | None = None
     text: str | None = None
     offsets: Sequence[tuple[int, int]] | None = None

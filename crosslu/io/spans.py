@@ -28,26 +28,28 @@ def row_from_spans(
     ``offsets`` gives the tokens, if the file has them.
     """
     spans = sorted(spans)
+    if offsets is None:
+        offsets = _SPLITTER.offsets(text)
+    found: list[tuple[str, int, int]] = []
+    reached = 0
     for start, end, name in spans:
         if not 0 <= start < end <= len(text):
             raise InputError(
                 f"slot {name!r} runs from {start} to {end} in a text of {len(text)} characters: "
                 "count characters from 0, with the end exclusive"
             )
-    for (_, end, name), (start, _, other) in pairwise(spans):
-        if start < end:
-            raise InputError(f"slots {name!r} and {other!r} overlap: keep one of them")
-    if offsets is None:
-        offsets = _SPLITTER.offsets(text)
-    offsets = _cut(offsets, [edge for start, end, _ in spans for edge in (start, end)])
-    found = []
-    for start, end, name in spans:
+        if start < reached:
+            raise InputError(f"slots {found[-1][0]!r} and {name!r} overlap: keep one of them")
         first, last = bisect_left(offsets, (start, 0)), bisect_left(offsets, (end, 0))
+        if (first and offsets[first - 1][1] > start) or (last and offsets[last - 1][1] > end):
+            edges = [edge for start, end, _ in spans for edge in (start, end)]
+            return row_from_spans(text, spans, _cut(offsets, edges))
         if first == last or not name.strip():
             raise InputError(f"the slot at character {start} needs a name and some text")
         found.append((name.strip(), first, last))
+        reached = end
     tokens = [text[start:end] for start, end in offsets]
-    return Row(tokens, spell_spans(found, len(tokens)), text=text, offsets=offsets)
+    return Row(tokens, tuple(spell_spans(found, len(tokens))), None, text, offsets)
 
 
 def _cut(offsets: Sequence[tuple[int, int]], edges: list[int]) -> Sequence[tuple[int, int]]:
@@ -56,8 +58,6 @@ def _cut(offsets: Sequence[tuple[int, int]], edges: list[int]) -> Sequence[tuple
         index = bisect_right(offsets, (edge, 0)) - 1
         if index >= 0 and offsets[index][0] < edge < offsets[index][1]:
             inside.setdefault(index, set()).add(edge)
-    if not inside:
-        return offsets
     return [
         piece
         for index, (start, end) in enumerate(offsets)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 
 from crosslu.core.errors import InputError
@@ -20,7 +21,7 @@ _ROLES = {
     **dict.fromkeys(["tag", "tags", "slot", "slots", "label", "labels"], "tag"),
     "intent": "intent",
 }
-_SAMPLE = 2_000
+_SAMPLE = 1_000
 
 _Columns = list[tuple[str, ...]]
 
@@ -34,7 +35,13 @@ class _Layout:
     tag: int
     intent: int | None
     further: dict[str, int]
-    tags: frozenset[str] = frozenset()
+    tags: frozenset[str]
+
+    @cached_property
+    def plain(self) -> re.Pattern[str]:
+        """Matches comments followed by lines that any white space splits rightly."""
+        line = rf"(?!#|-DOCSTART-)\S++(?:[\t ]\S++){{{self.width - 1}}}(?:\n|\Z)"
+        return re.compile(rf"((?:# [^\W\d][\w.-]*+ ?[=:].*+\n)*+)((?:{line})++)")
 
 
 def read_conll(source: Source) -> Iterator[Row]:
@@ -42,10 +49,10 @@ def read_conll(source: Source) -> Iterator[Row]:
     blocks = _blocks(source.text)
     sample = list(islice(blocks, _SAMPLE))
     names = _declared_names(sample)
-    layout = _layout(source, [lines for _, lines in sample], names)
-    for first, lines in chain(sample, blocks):
+    layout = _layout(source, [block.split("\n") for _, block in sample], names)
+    for first, block in chain(sample, blocks):
         try:
-            row = _row(first, lines, layout, source.unread)
+            row = _row(first, block, layout, source.unread)
         except _BadLine as error:
             source.problems.append(error.args)
         else:
@@ -57,12 +64,12 @@ class _BadLine(Exception):
     """Carries a line's number and what is wrong with it."""
 
 
-def _blocks(text: str) -> Iterator[tuple[int, list[str]]]:
+def _blocks(text: str) -> Iterator[tuple[int, str]]:
     line, position = 1, 0
     for match in _BLOCK.finditer(text):
         line += text.count("\n", position, match.start())
         position = match.start()
-        yield line, match[0].removesuffix("\n").split("\n")
+        yield line, match[0].removesuffix("\n")
 
 
 def _cells(line: str, width: int | None = None) -> list[str]:
@@ -74,15 +81,16 @@ def _cells(line: str, width: int | None = None) -> list[str]:
     return words(line)
 
 
-def _declared_names(sample: list[tuple[int, list[str]]]) -> list[str] | None:
+def _declared_names(sample: list[tuple[int, str]]) -> list[str] | None:
     """Return the column names of a ``# global.columns`` comment, or take those of a header."""
-    lines = sample[0][1] if sample else []
-    for line in lines:
+    first, block = sample[0] if sample else (0, "")
+    header, *lines = block.split("\n")
+    for line in header, *lines:
         if (comment := _COMMENT.fullmatch(line)) and comment[1] == _DECLARATION:
             return words(comment[2])
-    names = _cells(lines[0]) if lines else []
+    names = _cells(header)
     if {"token", "tag"} <= {_ROLES.get(name.lower()) for name in names}:
-        lines[0] = "# header of the columns"
+        sample[:1] = [(first + 1, "\n".join(lines))] if lines else []
         return names
     return None
 
@@ -170,46 +178,47 @@ def _is_comment(line: str, layout: _Layout, in_body: bool) -> bool:
     return not (in_body and (len(cells) == 1 or "\t" in line or is_span_tag(cells[-1])))
 
 
-def _row(first: int, lines: list[str], layout: _Layout, unread: set[str]) -> Row | None:
-    notes: dict[str, str] = {}
-    table: list[list[str]] = []
-    numbers = []
+def _table(
+    first: int, block: str, layout: _Layout
+) -> tuple[list[tuple[int, str]], list[list[str]], Sequence[int]]:
+    """Return a block's numbered comments, its columns, and the line of each token."""
     width = layout.width
-    for line_number, line in enumerate(lines, first):
-        if line[0] in "#- ":
-            bare = line.strip(" ")
-            if bare.startswith("-DOCSTART-"):
-                continue
-            if bare[0] == "#" and _is_comment(bare, layout, bool(table)):
-                _note(bare, notes, unread, line_number)
-                continue
-        cells = line.split("\t")
-        if len(cells) != width or " " in line or not cells[-1]:
-            cells = _cells(line, width)
-            if len(cells) != width:
-                raise _BadLine(
-                    line_number,
-                    f"{len(cells)} columns where other lines have {width}: {line!r:.60}",
-                )
-        table.append(cells)
-        numbers.append(line_number)
-    if not (table or "intent" in notes or "text" in notes):
+    if plain := layout.plain.fullmatch(block):
+        comments, cells = list(enumerate(plain[1].split("\n")[:-1], first)), plain[2].split()
+        start = first + len(comments)
+        return comments, [cells[i::width] for i in range(width)], range(start, start + len(cells))
+    comments, cells, numbers = [], [], []
+    for line_number, line in enumerate(block.split("\n"), first):
+        bare = line.strip(" ")
+        if bare.startswith("#") and _is_comment(bare, layout, bool(cells)):
+            comments.append((line_number, bare))
+        elif not bare.startswith("-DOCSTART-"):
+            found = _cells(line, width)
+            if len(found) != width:
+                problem = f"{len(found)} columns where other lines have {width}: {line!r:.60}"
+                raise _BadLine(line_number, problem)
+            cells += found
+            numbers.append(line_number)
+    return comments, [cells[i::width] for i in range(width)], numbers
+
+
+def _row(first: int, block: str, layout: _Layout, unread: set[str]) -> Row | None:
+    comments, columns, numbers = _table(first, block, layout)
+    notes: dict[str, str] = {}
+    for line_number, line in comments:
+        _note(line, notes, unread, line_number)
+    if not (columns[0] or "intent" in notes or "text" in notes):
         return None
-    columns = list(zip(*table, strict=True)) or [()] * width
-    row = Row(columns[layout.token], columns[layout.tag], line=first, tag_lines=numbers)
+    row = Row(columns[layout.token], tuple(columns[layout.tag]), line=first, tag_lines=numbers)
     if layout.further:
         row.columns = {name: columns[index] for name, index in layout.further.items()}
-    if layout.intent is not None and table:
-        row.intent = table[0][layout.intent]
-    if notes:
-        row.intent = notes.get("intent", row.intent)
-        row.text, row.lang, row.split, row.group = map(
-            notes.get, ("text", "lang", "split", "group")
-        )
-        try:
-            row.weight = number(notes.get("weight", 1), "the weight")
-        except InputError as error:
-            raise _BadLine(first, str(error)) from None
+    if layout.intent is not None and columns[0]:
+        row.intent = columns[layout.intent][0]
+    try:
+        for field, value in notes.items():
+            setattr(row, field, number(value, "the weight") if field == "weight" else value)
+    except InputError as error:
+        raise _BadLine(first, str(error)) from None
     return row
 
 

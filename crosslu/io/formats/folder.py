@@ -37,7 +37,7 @@ def read_folder(source: Source) -> Iterator[Row]:
         text, tags, *intent = lines
         if paths[1].name != NAMES[1] and "\t" in tags.strip():
             tags, *intent = tags.strip().rsplit("\t", 1)
-        return Row(words(text), words(tags), intent[0] if intent else None)
+        return Row(words(text), tuple(words(tags)), intent[0] if intent else None)
 
     rows = (
         (f"line {entries[1][0]} of {paths[1].name}", [line for _, line in entries])

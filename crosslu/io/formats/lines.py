@@ -19,7 +19,7 @@ def _atis_row(line: str) -> Row:
         raise InputError("wanted 'BOS words EOS', then 'O', one tag per word, and the intent")
     end = max(index for index, item in enumerate(items[:-1]) if not index or item.upper() == "EOS")
     intent = None if items[-1] == "O" else items[-1]
-    return Row(items[1:end], items[end + 2 : -1], intent)
+    return Row(items[1:end], tuple(items[end + 2 : -1]), intent)
 
 
 def write_atis(examples: Sequence[Example]) -> str:
