@@ -2,9 +2,12 @@
 
 import re
 import unicodedata
+from itertools import islice
 from typing import NamedTuple
 
 import regex
+
+from crosslu.core.limits import MAX_TOKENS
 
 LETTERS, DIGITS, UNSPACED, MARK = "a", "0", "u", "p"
 """The kinds of atom: a run of letters, a run of digits, one character of a script that is written
@@ -58,9 +61,9 @@ def spaced_words(text: str) -> list[tuple[int, int]]:
 
 
 def atoms_of(chunk: str, offset: int = 0) -> list[Atom]:
-    """Return the atoms of a text without spaces that starts at ``offset``."""
+    """Return the atoms of a text without spaces that starts at ``offset``, up to the limit."""
     return [
         Atom(_KINDS[match.lastgroup or "p"], fold(match[0]), offset + start, offset + end)
-        for match in _ATOM.finditer(chunk)
+        for match in islice(_ATOM.finditer(chunk), MAX_TOKENS + 1)
         for start, end in [match.span()]
     ]

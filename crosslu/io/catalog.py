@@ -46,6 +46,8 @@ def detect_format(source: Source) -> str:
     sample = [line.strip() for line in head.split("\n") if line.strip()][:50]
     if by_suffix == "rasa" or re.search(r"^nlu:\s*?$", head, re.MULTILINE):
         return "rasa"
+    if by_suffix == "jsonl" and not head.startswith("["):
+        return "jsonl"
     if by_suffix in ("jsonl", "snips") or _JSON.match(head):
         return "jsonl" if _are_records(sample) else "snips"
     if 2 * sum(line[:4].upper() == "BOS " and "EOS" in line.upper() for line in sample) > len(

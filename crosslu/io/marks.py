@@ -18,7 +18,7 @@ _RASA = re.compile(
 _RASA_START = re.compile(r"\](?:[({]|\[\s*\{)")
 _BRACKETS = re.compile(r"\\[\[\]\\]|\[(?P<inside>(?:\\.|[^\[\]\\])*+)\]|[\[\]]", re.DOTALL)
 _PLAIN_MARK = re.compile(r"\[([^\W\d][\w./-]*+) : ([^\[\]\\]*+)\]")
-_NAMED = re.compile(r"\s*+([^\W\d].*?)(?:\s:\s|：|:(?!.*\s:\s))(.*)", re.DOTALL)
+_COLONS = (re.compile(r"\s:\s"), re.compile("[:：]"))
 _ESCAPE = re.compile(r"\\([\[\]\\])")
 _NEEDS_ESCAPE = re.compile(r"[\[\]\\]")
 
@@ -41,8 +41,8 @@ def read_marks(text: str, unread: set[str]) -> Iterator[Piece]:
         position, inside = match.end(), match["inside"]
         if match[0][0] == "\\":
             yield match[0][1], None
-        elif inside is not None and (named := _NAMED.fullmatch(inside)):
-            yield _ESCAPE.sub(r"\1", named[2].strip()), _ESCAPE.sub(r"\1", named[1].strip())
+        elif inside is not None and (piece := _named(inside)):
+            yield piece
         elif inside is not None and len(inside.split()) == 1:
             yield match[0], None
         else:
@@ -51,6 +51,14 @@ def read_marks(text: str, unread: set[str]) -> Iterator[Piece]:
                 r"or \[ and \] for brackets that are text"
             )
     yield text[position:], None
+
+
+def _named(inside: str) -> Piece | None:
+    for colon in _COLONS:
+        name, *value = (_ESCAPE.sub(r"\1", part.strip()) for part in colon.split(inside, 1))
+        if value and not name.isdecimal():
+            return value[0], name
+    return None
 
 
 def write_marks(pieces: Iterable[Piece]) -> str:

@@ -183,11 +183,9 @@ def _convert(
     for row in rows:
         line = row.line
         try:
-            utterance = _utterance(row, languages[row.lang])
             if len(row.tags) != len(row.tokens):
-                raise InputError(
-                    f"{len(row.tokens)} tokens but {len(row.tags)} tags: give one tag per token"
-                )
+                _split_at_any_space(row)
+            utterance = _utterance(row, languages[row.lang])
             written = row.tags
             tags, is_whole = valid[written]
             if not (is_whole or repair):
@@ -205,6 +203,16 @@ def _convert(
         y.append(frame)
         repaired += not is_whole
     return X, y, repaired
+
+
+def _split_at_any_space(row: Row) -> None:
+    """Let no-break spaces part the tokens of a row whose tags call for that, or refuse it."""
+    tokens = " ".join(Utterance(row.tokens).tokens).split()
+    if len(tokens) != len(row.tags) or row.offsets or any(" " in token for token in row.tokens):
+        raise InputError(
+            f"{len(row.tokens)} tokens but {len(row.tags)} tags: give one tag per token"
+        )
+    row.tokens = tokens
 
 
 def _languages(
@@ -241,7 +249,7 @@ def _utterance(row: Row, lang: str | None) -> Utterance:
         tokens, text, offsets = tuple(map(intern, row.tokens)), row.text, row.offsets
     except TypeError:
         return Utterance(row.tokens)  # Raises the error that names the token.
-    written = " ".join(tokens) if text is None else text + " ".join(tokens)
+    written = " ".join(tokens) + (text or "")
     if not (written.isascii() or unicodedata.is_normalized("NFC", written)):
         tokens = tuple(map(composed, tokens))
         if text is not None:

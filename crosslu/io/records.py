@@ -1,7 +1,8 @@
 """A row from named fields, be they the keys of a JSON object or the cells of a table."""
 
-import unicodedata
+import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -12,7 +13,7 @@ from crosslu.core.frame import Frame
 from crosslu.core.utterance import Utterance
 from crosslu.io.fields import field_of
 from crosslu.io.marks import read_marks, with_role
-from crosslu.io.source import Row, number, words
+from crosslu.io.source import Row, composed, number, words
 from crosslu.io.spans import CharSpan, join_pieces, move_spans, row_from_spans
 
 _SPAN_KEYS = (
@@ -23,6 +24,7 @@ _SPAN_KEYS = (
     ("text", "value"),
 )
 _NEAR = 8
+_TAG = re.compile(r"O$|[BIES]-.")
 
 
 def map_fields(names: Iterable[str], unread: set[str]) -> dict[str, str]:
@@ -46,8 +48,9 @@ def read_record(record: dict[str, Any], unread: set[str]) -> Row:
     """Return the row of a record whose keys are the fields of :mod:`crosslu.io.fields`."""
     if "label" in record:
         label = record.pop("label")
-        record.setdefault("slots" if isinstance(label, list) else "intent", label)
-    if "slots" in record and _are_tags(record["slots"]):
+        is_tags = isinstance(label, str) and all(map(_TAG.match, label.split()))
+        record.setdefault("slots" if is_tags or isinstance(label, list) else "intent", label)
+    if record.get("slots") and _are_tags(record["slots"]):
         record.setdefault("tags", record.pop("slots"))
     row = _tagged(record) if record.get("tags") is not None else _located(record, unread)
     for field in record.keys() & _OTHER_FIELDS.keys():
@@ -58,7 +61,7 @@ def read_record(record: dict[str, Any], unread: set[str]) -> Row:
 
 def _are_tags(slots: Any) -> bool:
     if isinstance(slots, list):
-        return bool(slots) and isinstance(slots[0], str)
+        return isinstance(slots[0], str)
     return isinstance(slots, str) and bool(slots.strip())
 
 
@@ -96,6 +99,8 @@ def _located(record: dict[str, Any], unread: set[str]) -> Row:
     if slots is not None and slots != "" and not marked:
         if not isinstance(slots, list):
             raise InputError(f"wanted a list of spans, got {slots!r:.60}")
+        if not text.isascii() and composed(text) != text:
+            text = _counted_text(text, slots)
         spans = [_span(slot, text) for slot in slots]
     else:
         unmarked, spans = join_pieces(read_marks((marked or text).strip(), unread))
@@ -110,6 +115,26 @@ def _located(record: dict[str, Any], unread: set[str]) -> Row:
         if found != text or any(map(str.isalnum, "".join(text[a:b] for (_, a), (b, _) in gaps))):
             raise InputError("the tokens do not spell the text: correct or remove them")
     return row_from_spans(text, spans, offsets)
+
+
+def _counted_text(saved: str, slots: list[Any]) -> str:
+    """Return the form of a text with decomposed accents in which its spans were counted."""
+    readings: dict[tuple[str, ...], tuple[str, bool]] = {}
+    for text in composed(saved), saved:
+        with suppress(InputError):
+            spans = [_span(slot, text) for slot in slots]
+            fits_words = len(row_from_spans(text, spans).tokens) == len(
+                row_from_spans(text, []).tokens
+            )
+            values = tuple(composed(text[start:end]) for start, end, _ in spans)
+            readings[values] = text, fits_words and all(v == v.strip() for v in values)
+    texts = [text for text, fits in readings.values() if fits or len(readings) == 1]
+    if readings and len(texts) != 1:
+        raise InputError(
+            "the text has decomposed accents, and its spans may be counted with or without them: "
+            "save it composed (NFC), or give each span its 'text'"
+        )
+    return texts[0] if texts else saved
 
 
 @lru_cache(maxsize=256)
@@ -131,13 +156,6 @@ def _span(slot: Any, text: str) -> CharSpan:
         start, end = _index(start), _index(end)
     if isinstance(quoted, str):
         _check_quotation(text, start, end, quoted.strip())
-    if not text.isascii() and any(
-        map(unicodedata.combining, text[start : start + 1] + text[end : end + 1])
-    ):
-        raise InputError(
-            f"the span from {start} to {end} parts a letter from its accent: count the "
-            "characters of the text as it is saved"
-        )
     return start, end, with_role(name, role)
 
 

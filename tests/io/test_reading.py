@@ -136,6 +136,7 @@ def test_further_columns(write):
     [
         ("a", "::O 8:45:O 1\xa0000:O <=> x\n", (":", "8:45", "1\xa0000")),
         ("a.conll", '#tag O\n" O\n1\xa0000 O\n#a:b O\n', ("#tag", '"', "1\xa0000", "#a:b")),
+        ("a.iob", "BOS a\xa0b EOS\tO O O x\n", ("a", "b")),
         ("a.conll", "new york\tO\n=\tO\n", ("new york", "=")),
         ("a.tsv", 'utterance\tslot_labels\n" a "\tO O O\n"\tO\n', ('"', "a", '"')),
         ("a.tsv", 'utterance\tslot_labels\n""" a """\tO O O\n', ('"', "a", '"')),
@@ -150,10 +151,23 @@ def test_awkward_tokens(name, text, tokens, write):
     assert cl.load_corpus(write(name, text))[0][0].tokens == tokens
 
 
+def test_a_label_column_holds_intents_or_tags(write):
+    assert cl.load_corpus(write("a.csv", "text,label\nhi,go"))[1] == [Frame(["O"], "go")]
+    assert cl.load_corpus(write("a.csv", "text,label\na b,O B-x"))[1] == [Frame(["O", "B-x"])]
+
+
 def test_a_span_inside_a_token_splits_it(write):
     (utterance,), (frame,) = cl.load_corpus(write("a.csv", "text\nat [hour : 7]pm un[x : do]ne"))
     assert utterance.tokens == ("at", "7", "pm", "un", "do", "ne")
     assert frame.spans == [("hour", 1, 2), ("x", 4, 5)]
+
+
+@pytest.mark.parametrize("span", [[6, 10, "x"], [7, 11, "x"]], ids=["composed", "as saved"])
+def test_spans_in_text_with_decomposed_accents(span, write):
+    path = write("a.jsonl", json.dumps({"text": "Cafe\u0301, Oslo?", "spans": [span]}))
+    (utterance,), (frame,) = cl.load_corpus(path)
+    assert (utterance.tokens, frame.spans) == (("Café", ",", "Oslo", "?"), [("x", 2, 3)])
+    assert utterance.offsets[2] == (6, 10)
 
 
 def test_rasa_roles_and_lookup_tables(write):
@@ -191,8 +205,8 @@ def test_skipping_and_repairing_report_their_counts(write):
         ("a.conll", "# intent = x\na\tO\n# intent = y\nb\tO\n", "line 3: a second intent"),
         ("a.conll", "a\tO\ncaf\xe9\tO\n".encode("cp1252"), "line 2: not utf-8.*encoding="),
         ("a.conll", "a\tO\n".encode("utf-16-le"), "encoding="),
-        ("a.tsv", "wake me up\talarm\nis it cold\tweather\n", "give it a header"),
-        ("a.txt", "wake\nme\nup\n", "no corpus format fits"),
+        ("a.tsv", "wake me up\talarm\nis it cold\tweather\n", "needs a header"),
+        ("a.txt", "wake me\nis it cold\nplay some slow jazz\n", "no corpus format fits"),
         ("a.iob", "BOS a b EOS\tO O x\n", "line 1: 2 tokens but 1 tags"),
         ("a.csv", "wake me,alarm\n", "no header"),
         ("a.csv", "text,intent\nhi, you,greet\n", "line 2: 3 cells"),
@@ -211,6 +225,7 @@ def test_skipping_and_repairing_report_their_counts(write):
             '{"text": "to oslo", "slots": [{"start": 3, "end": 6, "name": "x", "value": "oslo"}]}',
             "end exclusive",
         ),
+        ("a.jsonl", '{"text": "e\\u0301 abcd", "spans": [[4, 5, "x"]]}', "decomposed accents"),
         ("a.json", '{"a": [], "a": []}', "'a' occurs twice"),
         ("a.json", "[" * 100_000, "nested too deeply"),
         ("a.yml", "[" * 150 + "]" * 150, "limit of 100"),

@@ -22,6 +22,11 @@ _ROLES = {
     "intent": "intent",
 }
 _SAMPLE = 1_000
+_MAX_COLUMNS = 100
+_NO_FORMAT = (
+    "no corpus format fits: a table needs a header such as 'text,intent', and CoNLL a token and "
+    "its tag on each line"
+)
 
 _Columns = list[tuple[str, ...]]
 
@@ -102,11 +107,8 @@ def _layout(source: Source, blocks: list[list[str]], names: list[str] | None) ->
     ]
     widths = Counter(len([c for c in _cells(line) if c]) for line in chain.from_iterable(bodies))
     width = len(names) if names else max(widths, key=lambda w: (widths[w], w), default=2)
-    if width < 2:
-        raise source.error(
-            "no corpus format fits, as most lines hold one word and no tag: "
-            "write a token and its tag on each line, or pass format="
-        )
+    if not 2 <= width <= _MAX_COLUMNS:
+        raise source.error(_NO_FORMAT)
     tables = [[c for line in body if len(c := _cells(line, width)) == width] for body in bodies]
     sentences = [list(zip(*table, strict=True)) for table in tables if table]
     values = [[v for columns in sentences for v in columns[i]] for i in range(width)]
@@ -114,11 +116,10 @@ def _layout(source: Source, blocks: list[list[str]], names: list[str] | None) ->
     if not {"token", "tag"} <= set(roles):
         roles = _guess_roles(sentences, values, blocks)
     token, tag = roles.index("token"), roles.index("tag")
-    if not _mostly_tags(values[tag]) and 2 * sum(" " in v for v in values[token]) > len(values[0]):
-        raise source.error(
-            "the lines hold whole sentences: if this is a table, give it a header such as "
-            "'text' and 'intent'"
-        )
+    are_sentences = 2 * sum(" " in value for value in values[token]) > len(values[token])
+    are_ragged = 4 * len(values[token]) < 3 * widths.total()
+    if (are_sentences or are_ragged) and not _mostly_tags(values[tag]):
+        raise source.error(_NO_FORMAT)
     further = [index for index, role in enumerate(roles) if not role]
     given = source.columns
     if given is None:

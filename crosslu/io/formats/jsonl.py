@@ -21,13 +21,13 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_unique)
+_DOCUMENT, _LINE = json.JSONDecoder(object_pairs_hook=_unique), json.JSONDecoder()
 
 
-def parse_json(text: str) -> Any:
+def parse_json(text: str, decoder: json.JSONDecoder = _DOCUMENT) -> Any:
     """Return the value of a JSON text."""
     try:
-        return _DECODER.decode(text)
+        return decoder.decode(text)
     except json.JSONDecodeError as error:
         line = f"line {error.lineno}, " if "\n" in text else ""
         raise InputError(f"not valid JSON at {line}column {error.colno}: {error.msg}") from None
@@ -40,7 +40,7 @@ def parse_json(text: str) -> Any:
 def read_jsonl(source: Source) -> Iterator[Row]:
     """Read one JSON object per line."""
     read = _RecordReader(source)
-    return source.parse_each(source.lines(), lambda line: read(parse_json(line)))
+    return source.parse_each(source.lines(), lambda line: read(parse_json(line, _LINE)))
 
 
 def read_objects(source: Source, objects: Iterable[Any]) -> Iterator[Row]:
