@@ -22,3 +22,9 @@ from .io.reading import CorpusWarning as CorpusWarning
 from .io.reading import load_corpus as load_corpus
 from .io.reading import load_gazetteers as load_gazetteers
 from .io.writing import save_corpus as save_corpus
+from .crf.cv import CRFCV as CRFCV
+from .crf.estimator import CRF as CRF
+from .crf.joint import JointTagger as JointTagger
+from .features.templates import TemplateFeatures as TemplateFeatures
+from .features.token_features import TokenFeatures as TokenFeatures
+from .features.window import WindowFeatures as WindowFeatures

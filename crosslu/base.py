@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from crosslu.core.checks import Labels, as_rows, check_training
 from crosslu.core.frame import Frame, Hypothesis
@@ -22,6 +22,10 @@ def object_array(rows: Sequence[Any]) -> np.ndarray:
 
 class TextEstimator(BaseEstimator):
     """An estimator whose rows are utterances."""
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -61,13 +65,13 @@ class BaseTagger(TextEstimator, ABC):
 
     def predict(self, X: Any) -> np.ndarray:
         """Return a 1-D object array: tag lists if fitted on tag lists, else frames."""
-        check_is_fitted(self)
+        self._check_fitted()
         frames = self._decode(X)
         return object_array(frames if self.returns_frames_ else [list(f.tags) for f in frames])
 
     def hypotheses(self, X: Any, n: int = 1) -> list[list[Hypothesis]]:
         """Return the ``n`` best frames of each row with their confidences, best first."""
-        check_is_fitted(self)
+        self._check_fitted()
         check_number("n", n, 1, whole=True)
         return self._hypotheses(X, n)
 
@@ -76,7 +80,7 @@ class BaseTagger(TextEstimator, ABC):
 
         Token accuracy stands in for span F1 where the training labels are no span scheme.
         """
-        check_is_fitted(self)
+        self._check_fitted()
         if hasattr(self, "splitter_"):
             X, labels = check_training(X, y, splitter=self.splitter_)
             y = labels.frames

@@ -1,6 +1,6 @@
 """Time CRFLayer beside pytorch-crf, torch-struct and a plain loop, after checking that they agree.
 
-    python pipelines/bench_layer.py [--device cuda] [--tags 121] [--batches 20] [--lengths atis]
+python pipelines/bench_layer.py [--device cuda] [--tags 121] [--batches 20] [--lengths atis]
 """
 
 import argparse
@@ -111,7 +111,10 @@ def measure(
     torch.nn.init.normal_(ours.transitions)
     layers: dict[str, torch.nn.Module] = {"ours": ours}
     pair_bytes = 4 * emissions.numel() * n_tags
-    needs = {"pytorch-crf": 2 * pair_bytes * (task == "loss"), "torch-struct": 5 * pair_bytes * n_tags}
+    needs = {
+        "pytorch-crf": 2 * pair_bytes * (task == "loss"),
+        "torch-struct": 5 * pair_bytes * n_tags,
+    }
     for name, peer in (("pytorch-crf", torchcrf.CRF), ("torch-struct", Struct), ("loop", Loop)):
         if needs.get(name, 0) < args.memory * 2**30:
             layers[name] = peer(n_tags, batch_first=True).to(args.device)
@@ -160,7 +163,9 @@ def main() -> None:
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     on_gpu = args.device == "cuda"
-    print(torch.cuda.get_device_name() if on_gpu else "CPU, one thread", "- torch", torch.__version__)
+    print(
+        torch.cuda.get_device_name() if on_gpu else "CPU, one thread", "- torch", torch.__version__
+    )
     peers = ["pytorch-crf", "torch-struct", "loop"]
     header = ["Task", "Tags", "Batch", "Steps", "Ours, ms", *peers]
     header += ["Ours in a graph, ms", "loop in a graph"] * on_gpu

@@ -28,7 +28,7 @@ from crosslu.chain.simd import (
 
 _FLOOR = 1e-24
 _TOLERANCE = 1e-7
-_MAX_CELLS = 1 << 22  # A row with more tokens times labels is left to the log-space recursion.
+_MAX_CELLS = 1 << 23  # Tokens times labels. A block takes 12 bytes for each, in each lane.
 _STEP_ROWS = np.arange(LANES) * LANES
 
 
@@ -73,11 +73,16 @@ class Lattice(NamedTuple):
     log_z: np.ndarray
 
 
+def longest_row(n_labels: int) -> int:
+    """Return the most tokens that a row in a block may have."""
+    return _MAX_CELLS // padded(n_labels)
+
+
 def make_blocks(lengths: np.ndarray, n_labels: int) -> Blocks:
     """Sort the rows into blocks, leaving out those that are empty or too long."""
     order = np.argsort(-lengths, kind="stable")
     ordered = lengths[order]
-    fits = (ordered > 0) & (ordered <= _MAX_CELLS // padded(n_labels))
+    fits = (ordered > 0) & (ordered <= longest_row(n_labels))
     order = order[fits]
     rows = np.zeros(padded(len(order)), np.intp)
     sizes = np.zeros(len(rows), np.float32)
@@ -85,9 +90,9 @@ def make_blocks(lengths: np.ndarray, n_labels: int) -> Blocks:
     return Blocks(rows.reshape(-1, LANES), sizes.reshape(-1, LANES))
 
 
-def make_lattice(blocks: Blocks, n_labels: int) -> Lattice:
-    """Allocate for the longest block."""
-    steps = int(blocks.lengths[0, 0]) if len(blocks.lengths) else 0
+def make_lattice(lengths: np.ndarray, n_labels: int) -> Lattice:
+    """Allocate for the longest block, given ``Blocks.lengths``."""
+    steps = int(lengths[0, 0]) if len(lengths) else 0
     memory = aligned(3 * steps + 1, padded(n_labels), LANES)
     cells, before, after = memory[:-1].reshape(3, steps, *memory.shape[1:])
     scales = np.empty((steps + 1, LANES), np.float32)

@@ -48,7 +48,7 @@ class Posterior:
         if scores.dtype == np.float32:
             cells[:n_tokens, :n_labels] = scores
             blocks = make_blocks(self._lengths, n_labels)
-            lattice = make_lattice(blocks, n_labels)
+            lattice = make_lattice(blocks.lengths, n_labels)
             outputs = cells, self._before, self._after, self.log_z
             _solve_blocks(chain.factors, blocks, offsets, lattice, *outputs)
         self.marginals = cells[:n_tokens, :n_labels].astype(scores.dtype, copy=False)

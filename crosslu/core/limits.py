@@ -20,3 +20,6 @@ MAX_MODEL_BYTES = 16 << 30
 
 MAX_COMPRESSION = 200
 """Unpacked size of a large model file, as a multiple of its size on disk."""
+
+MAX_WEIGHTS = 200_000_000
+"""Weights that ``all_possible_states`` may ask for."""

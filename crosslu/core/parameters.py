@@ -8,11 +8,15 @@ from typing import Any
 from crosslu.core.errors import InputError
 
 
-def check_number(name: str, value: Any, low: float, *, whole: bool = False) -> None:
-    """Refuse a parameter that is not a finite number of at least ``low``."""
-    if not (isinstance(value, Integral if whole else Real) and low <= float(value) < math.inf):
+def check_number(
+    name: str, value: Any, low: float, high: float = math.inf, *, whole: bool = False
+) -> None:
+    """Refuse a parameter that is not a finite number from ``low`` to ``high``."""
+    is_number = isinstance(value, Integral if whole else Real)
+    if not (is_number and math.isfinite(value) and low <= value <= high):
         kind = "a whole number" if whole else "a number"
-        raise InputError(f"{name} must be {kind} from {low} up, got {value!r}.")
+        reach = "up" if high == math.inf else f"to {high}"
+        raise InputError(f"{name} must be {kind} from {low} {reach}, got {value!r}.")
 
 
 def check_choice(name: str, value: Any, choices: Iterable[Any]) -> None:

@@ -75,7 +75,9 @@ def _refuse_bad_tags(problem: Problem, values: Tensor) -> None:
             raise InputError(f"{where}: the gold path is forbidden, as tag {tag} scores -inf.")
         previous = tag
     if table[-1, previous] == -torch.inf:
-        raise InputError(f"Row {row}: the gold path is forbidden, as tag {previous} may not end it.")
+        raise InputError(
+            f"Row {row}: the gold path is forbidden, as tag {previous} may not end it."
+        )
 
 
 def _input_gradients(d_emissions: Tensor, d_table: Tensor, n_inputs: int) -> tuple:
@@ -92,7 +94,9 @@ class _Values(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple:
-        return _input_gradients(*ctx.backend.backward(ctx.state, upstream), len(ctx.needs_input_grad))
+        return _input_gradients(
+            *ctx.backend.backward(ctx.state, upstream), len(ctx.needs_input_grad)
+        )
 
 
 # A compiled graph sees the back ends as opaque operators. They can pass on tensors only, so the

@@ -165,7 +165,9 @@ class CRFLayer(nn.Module):
     def _swap(self, tensor: Tensor) -> Tensor:
         return tensor if self.batch_first else tensor.transpose(0, 1)
 
-    def _problem(self, emissions: Tensor, mask: Tensor | None, tags: Tensor | None = None) -> Problem:
+    def _problem(
+        self, emissions: Tensor, mask: Tensor | None, tags: Tensor | None = None
+    ) -> Problem:
         shape, transitions = emissions.shape, self.transitions
         if len(shape) != 3 or shape[2] != self.num_tags or not emissions.is_floating_point():
             axes = "batch, time" if self.batch_first else "time, batch"

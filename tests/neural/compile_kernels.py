@@ -42,7 +42,10 @@ class Compiler:
 
 
 def launch_all(batch, n_tags):
-    scores = torch.zeros(batch, 3, n_tags).half(), *torch.zeros(n_tags + 2, n_tags).split([n_tags, 1, 1])
+    scores = (
+        torch.zeros(batch, 3, n_tags).half(),
+        *torch.zeros(n_tags + 2, n_tags).split([n_tags, 1, 1]),
+    )
     allowed, mask = torch.ones(n_tags + 2, n_tags).bool(), torch.ones(batch, 3).bool()
     problem = Problem(scores[0], scores[1], scores[2][0], scores[3][0], allowed, mask, mask.long())
     cuda.backward(cuda.forward(problem, True)[1], torch.ones(batch))

@@ -9,7 +9,9 @@ SHARED_MEMORY = 99 * 1024  # What the smallest supported GPU gives one block.
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("capability", "batch", "n_tags"), [(80, 2, 9), (80, 300, 512), (90, 20, 121)])
+@pytest.mark.parametrize(
+    ("capability", "batch", "n_tags"), [(80, 2, 9), (80, 300, 512), (90, 20, 121)]
+)
 def test_the_kernels_compile(capability, batch, n_tags):
     pytest.importorskip("triton")
     program = Path(__file__).with_name("compile_kernels.py")

@@ -79,7 +79,9 @@ def test_equals_enumeration(backend, n_tags):
     for row, length in enumerate(lengths):
         truth = enumerate_row(layer, emissions[row, :length])
         gold = truth.total(tags[row, :length].tolist())
-        assert_allclose([values[row], log_z[row].item()], [gold - truth.log_z, truth.log_z], atol=1e-5)
+        assert_allclose(
+            [values[row], log_z[row].item()], [gold - truth.log_z, truth.log_z], atol=1e-5
+        )
         assert_allclose(marginals[row, :length], truth.marginals, atol=1e-5)
         assert paths[row] == truth.best == ranked[row][0][0]
         best = np.sort(truth.totals)[::-1][:4] - truth.log_z
@@ -252,7 +254,11 @@ def test_replays_in_a_cuda_graph(cuda):
 
     def run():
         loss = layer(emissions, tags, mask)
-        return loss.detach(), torch.autograd.grad(loss, inputs), layer.decode_tensor(emissions, mask)
+        return (
+            loss.detach(),
+            torch.autograd.grad(loss, inputs),
+            layer.decode_tensor(emissions, mask),
+        )
 
     run()
     with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):

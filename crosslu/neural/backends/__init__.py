@@ -111,5 +111,7 @@ def choose(name: str, problem: Problem) -> str:
 
 @cache
 def _runs_triton(device: torch.device) -> bool:
-    is_recent_nvidia = torch.version.hip is None and torch.cuda.get_device_capability(device)[0] >= 8
+    is_recent_nvidia = (
+        torch.version.hip is None and torch.cuda.get_device_capability(device)[0] >= 8
+    )
     return is_recent_nvidia and is_installed("triton")

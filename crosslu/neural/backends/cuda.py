@@ -105,7 +105,18 @@ def backward(state: _State, upstream: Tensor) -> tuple[Tensor, Tensor]:
             *prepared, inflows, upstream, *work, batch, time, upstream.stride(0), *constants
         )
         kernels.table_gradients[tiles, tiles, parts](
-            *prepared, inflows, *work, d_tables, batch, time, share, n_tags, width, tile, 16, has_tags,
+            *prepared,
+            inflows,
+            *work,
+            d_tables,
+            batch,
+            time,
+            share,
+            n_tags,
+            width,
+            tile,
+            16,
+            has_tags,
             num_warps=tile // 8,
         )
     return d_emissions, d_tables.sum(0) if parts > 1 else d_tables[0]

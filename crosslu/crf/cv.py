@@ -1,0 +1,157 @@
+"""The feature CRF with its L2 penalty chosen by cross-validation."""
+
+import time
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from scipy.stats import rankdata
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import GroupKFold, check_cv
+
+from crosslu.core.checks import Labels
+from crosslu.core.errors import InputError
+from crosslu.core.groups import split_groups
+from crosslu.core.parameters import check_number
+from crosslu.core.progress import show_progress, task
+from crosslu.crf.estimator import TrainableCRF
+from crosslu.crf.training import thread_map
+from crosslu.crf.training_set import row_hashes
+from crosslu.features.token_features import TokenFeatures
+
+
+class CRFCV(TrainableCRF):
+    """A ``CRF`` that picks ``c2`` by cross-validation, and is then fitted to all the data.
+
+    The features are built once, each fold is prepared once, and each value begins from the
+    weights of the next larger one. Rows with one ``Frame.group``, or with the same features, stay
+    in one fold.
+
+    Parameters
+    ----------
+    c2s : sequence of float, default=(0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
+    cv : int, splitter or iterable of (train, test) indices, default=5
+        A splitter is given the groups. A training row whose group is being tested is left out.
+    scoring : callable, optional
+        A scorer such as ``scorer("slot_f1")``. The default is ``score``.
+
+    The other parameters are those of ``CRF``.
+
+    Attributes
+    ----------
+    c2_ : float
+        The value with the best mean score; the largest, of equals.
+    cv_results_, best_params_, best_score_, best_index_, n_splits_
+        As in ``GridSearchCV``.
+    """
+
+    def __init__(
+        self,
+        c2s: Sequence[float] = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0),
+        cv: Any = 5,
+        *,
+        scoring: Any = None,
+        c1: float = 0.0,
+        margin: float = 0.0,
+        constrain: bool = True,
+        n_jobs: int | None = None,
+        min_freq: float | None = None,
+        all_possible_states: bool = False,
+        all_possible_transitions: bool = False,
+        max_iterations: int | None = None,
+        num_memories: int = 10,
+        epsilon: float = 1e-5,
+        period: int = 8,
+        delta: float = 2e-4,
+        verbose: bool = False,
+    ) -> None:
+        self.c2s = c2s
+        self.cv = cv
+        self.scoring = scoring
+        self.c1 = c1
+        self.margin = margin
+        self.constrain = constrain
+        self.n_jobs = n_jobs
+        self.min_freq = min_freq
+        self.all_possible_states = all_possible_states
+        self.all_possible_transitions = all_possible_transitions
+        self.max_iterations = max_iterations
+        self.num_memories = num_memories
+        self.epsilon = epsilon
+        self.period = period
+        self.delta = delta
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Cross-validate every value, then fit the best."""
+        if np.ndim(self.c2s) != 1 or len(self.c2s) == 0:
+            raise InputError(f"c2s must be a list of penalties such as [0.1, 1], got {self.c2s!r}.")
+        for c2 in self.c2s:
+            check_number("Each of c2s", c2, 0)
+        c2s = np.array(self.c2s, np.float64)
+        features, labels = self._check_training(X, y, sample_weight)
+        folds = list(self._folds(features, labels))
+        results = np.empty((3, len(c2s), len(folds)))
+        path = np.argsort(-c2s, kind="stable")
+        scorer, model, starts = check_scoring(self, self.scoring), copy(self), {}
+        with (
+            show_progress(self.verbose),
+            thread_map(self.n_jobs) as map_shards,
+            task("Cross-validating", results[0].size) as advance,
+        ):
+            for fold, (train, test) in enumerate(folds):
+                clock, weights = time.perf_counter(), None
+                part = replace(labels, frames=[labels.frames[row] for row in train])
+                trainer = self._trainer(self._training_set(features[train], part))
+                held_out = features[test], [labels.frames[row] for row in test]
+                for k in path:
+                    fit = trainer.fit(self.c1, c2s[k], self._stopping(), weights, map_shards)
+                    starts[k] = weights = fit.weights
+                    fitted = time.perf_counter()
+                    score = scorer(model._keep(fit, labels), *held_out)
+                    results[:, k, fold] = score, fitted - clock, time.perf_counter() - fitted
+                    clock = time.perf_counter()
+                    advance()
+            best = int(path[results[0].mean(axis=1)[path].argmax()])
+            trainer = self._trainer(self._training_set(features, labels))
+            fit = trainer.fit(self.c1, c2s[best], self._stopping(), starts[best], map_shards)
+        self.cv_results_ = _tabulate(c2s, *results)
+        self.c2_, self.best_index_, self.n_splits_ = float(c2s[best]), best, len(folds)
+        self.best_params_, self.best_score_ = {"c2": self.c2_}, float(results[0, best].mean())
+        return self._keep(fit, labels)
+
+    def _folds(
+        self, features: TokenFeatures, labels: Labels
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        contents = row_hashes(features, np.zeros(features.offsets[-1], np.int32))
+        groups = split_groups(contents.tolist(), labels.frames)
+        if isinstance(self.cv, Integral):
+            check_number("cv", self.cv, 2, whole=True)
+            if groups.max() + 1 < self.cv:
+                raise InputError(
+                    f"cv={self.cv} needs as many distinct utterances or groups, and there are "
+                    f"{groups.max() + 1}: lower cv, or use CRF."
+                )
+        splitter = GroupKFold(self.cv) if isinstance(self.cv, Integral) else check_cv(self.cv)
+        wants_groups = hasattr(splitter, "set_split_request")
+        for train, test in splitter.split(groups, groups=groups if wants_groups else None):
+            train, test = np.arange(len(groups))[train], np.arange(len(groups))[test]
+            yield train[~np.isin(groups[train], groups[test])], test
+
+
+def _tabulate(
+    c2s: np.ndarray, scores: np.ndarray, fit_times: np.ndarray, score_times: np.ndarray
+) -> dict[str, Any]:
+    table: dict[str, Any] = {"param_c2": c2s, "params": [{"c2": c2} for c2 in c2s.tolist()]}
+    table |= {f"split{fold}_test_score": column.copy() for fold, column in enumerate(scores.T)}
+    for name, values in (
+        ("test_score", scores),
+        ("fit_time", fit_times),
+        ("score_time", score_times),
+    ):
+        table[f"mean_{name}"], table[f"std_{name}"] = values.mean(axis=1), values.std(axis=1)
+    table["rank_test_score"] = rankdata(-scores.mean(axis=1), method="min").astype(np.int32)
+    return table

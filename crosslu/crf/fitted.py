@@ -1,0 +1,179 @@
+"""What a fitted feature CRF can do, however it was fitted."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from crosslu.base import BaseTagger, object_array
+from crosslu.core.checks import as_frames
+from crosslu.core.errors import InputError
+from crosslu.core.frame import Frame, Hypothesis
+from crosslu.crf.weights import Weights
+from crosslu.decoding import Decoder
+from crosslu.features.dicts import DictVocabulary
+from crosslu.features.token_features import TokenFeatures
+
+_CHUNK_CELLS = 1 << 18  # Tokens times labels decoded at once, to stay in the cache.
+
+
+class FittedCRF(BaseTagger):
+    """Prediction and inspection.
+
+    Attributes
+    ----------
+    weights_ : Weights
+    temperature_ : float
+        Divides the scores before they become probabilities, to undo a margin's overconfidence.
+    """
+
+    constrain: bool
+    weights_: Weights
+    temperature_: float
+
+    def predict(self, X: Any, allowed: Any = None) -> np.ndarray:
+        """Return a 1-D object array: tag lists if fitted on tag lists, else frames.
+
+        ``allowed`` has a list for each row, with each token's tag, set of tags, or ``None``.
+        """
+        tags = self._each_row(X, allowed, Decoder.tags)
+        return object_array(list(map(Frame, tags)) if self.returns_frames_ else tags)
+
+    def predict_proba(self, X: Any, allowed: Any = None) -> np.ndarray:
+        """Return one ``(n_tokens, n_labels)`` array of marginals per row, as in ``classes_``."""
+        return object_array(self._each_row(X, allowed, lambda d, s, o, _: d.marginals(s, o)))
+
+    def predict_single(self, xseq: Any) -> list[str]:
+        """Return the tags of one sentence."""
+        return self._each_row(_single(xseq), None, Decoder.tags)[0]
+
+    def predict_marginals(self, X: Any) -> np.ndarray:
+        """Return for each row a list of dicts, from label to probability."""
+        rows, labels = self.predict_proba(X), self.classes_
+        return object_array([[dict(zip(labels, p, strict=True)) for p in r.tolist()] for r in rows])
+
+    def predict_marginals_single(self, xseq: Any) -> list[dict[str, float]]:
+        """Return ``predict_marginals`` of one sentence."""
+        return self.predict_marginals(_single(xseq))[0]
+
+    def top_features(self, n: int = 10) -> dict[str, list[tuple[str, float]]]:
+        """Return for each label its ``n`` largest positive weights, with their features' names."""
+        state, top = self._weights.state.tocsc(), {}
+        for number, label in enumerate(self.classes_):
+            entries = slice(state.indptr[number], state.indptr[number + 1])
+            values = state.data[entries]
+            best = np.argsort(-values, kind="stable")[: min(n, (values > 0).sum())]
+            names = self.weights_.vocabulary.names(state.indices[entries][best])
+            top[label] = list(zip(names, values[best].tolist(), strict=True))
+        return top
+
+    @property
+    def classes_(self) -> list[str]:
+        """The labels."""
+        return list(self._weights.labels)
+
+    @property
+    def state_features_(self) -> dict[tuple[str, str], float]:
+        """The weights that are not zero, by feature name and label."""
+        state, labels = self._weights.state.tocoo(), self.classes_
+        pairs = zip(self.weights_.vocabulary.names(state.row), state.col.tolist(), strict=True)
+        return dict(zip([(n, labels[k]) for n, k in pairs], state.data.tolist(), strict=True))
+
+    @property
+    def transition_features_(self) -> dict[tuple[str, str], float]:
+        """The weights that are not zero, by first and second label."""
+        matrix, labels = self._weights.transitions, self.classes_
+        return {(labels[i], labels[j]): float(matrix[i, j]) for i, j in np.argwhere(matrix)}
+
+    @property
+    def attributes_(self) -> list[str]:
+        """The names of the features that have a weight."""
+        return self._weights.vocabulary.names(np.flatnonzero(np.diff(self.weights_.state.indptr)))
+
+    @property
+    def num_attributes_(self) -> int:
+        """How many features have a weight."""
+        return int(np.count_nonzero(np.diff(self._weights.state.indptr)))
+
+    @property
+    def size_(self) -> int:
+        """The bytes that the weights take."""
+        state = self._weights.state
+        return sum(a.nbytes for a in (state.data, state.indices, self.weights_.transitions))
+
+    @property
+    def _weights(self) -> Weights:
+        self._check_fitted()
+        return self.weights_
+
+    def _decode(self, X: Any) -> list[Frame]:
+        return list(map(Frame, self._each_row(X, None, Decoder.tags)))
+
+    def _hypotheses(self, X: Any, n: int) -> list[list[Hypothesis]]:
+        return self._each_row(X, None, lambda d, s, o, first: d.hypotheses(s, o, n, first))
+
+    def _each_row(self, X: Any, allowed: Any, read: Callable[..., list[Any]]) -> list[Any]:
+        weights, features = self._weights, self._features(X)
+        decoder = weights.decoder(bool(self.constrain), self.temperature_)
+        limits = None if allowed is None else _read_allowed(allowed, features, decoder)
+        results: list[Any] = []
+        for first, stop in _chunks(features.offsets, _CHUNK_CELLS // len(weights.labels)):
+            offsets = features.offsets[first : stop + 1]
+            scores = weights.scores(features, offsets[0], offsets[-1])
+            if self.temperature_ != 1:
+                scores /= self.temperature_
+            if limits is not None:
+                scores[limits[0][limits[1][offsets[0] : offsets[-1]]]] = -np.inf
+            results += read(decoder, scores, offsets - offsets[0], first)
+        return results
+
+    def _features(self, X: Any) -> TokenFeatures:
+        vocabulary = self.weights_.vocabulary
+        if isinstance(X, TokenFeatures) and (
+            X.vocabulary is vocabulary or X.vocabulary.digest == vocabulary.digest
+        ):
+            return X
+        if not isinstance(vocabulary, DictVocabulary):
+            raise InputError(
+                "X must come from the fitted feature step that this CRF was trained with: call "
+                "the Pipeline that holds both, or that step's transform (not fit_transform)."
+            )
+        return vocabulary.extract(X)
+
+
+def _single(xseq: Any) -> Any:
+    return xseq if isinstance(xseq, TokenFeatures) and len(xseq) == 1 else [xseq]
+
+
+def _chunks(offsets: np.ndarray, size: int) -> Iterator[tuple[int, int]]:
+    """Cut the rows into runs of about ``size`` tokens."""
+    first, n_rows = 0, len(offsets) - 1
+    while first < n_rows:
+        stop = min(int(offsets.searchsorted(offsets[first] + size)), n_rows)
+        yield first, stop
+        first = stop
+
+
+def _read_allowed(
+    allowed: Any, features: TokenFeatures, decoder: Decoder
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct masks of forbidden labels, and the mask of each token."""
+    frames = as_frames(allowed, "allowed")
+    if len(frames) != len(features):
+        raise InputError(f"X has {len(features)} rows but allowed has {len(frames)}.")
+    masks, kinds, chosen = [np.zeros(len(decoder.labels), bool)], {None: 0}, []  # type: ignore[var-annotated]
+    for row, (frame, length) in enumerate(zip(frames, features.lengths, strict=True)):
+        if len(frame.tags) != length:
+            raise InputError(
+                f"allowed, row {row}: {length} tokens but {len(frame.tags)} entries. "
+                "Give None for a token that may take any tag."
+            )
+        for tag in frame.tags:
+            if tag not in kinds:
+                tags = {tag} if isinstance(tag, str) else set(tag or ())
+                for unknown in sorted(tags - decoder.numbers.keys()):
+                    raise InputError(f"allowed, row {row}: the model has no tag {unknown!r}.")
+                kinds[tag] = len(masks)
+                masks.append(np.array([label not in tags for label in decoder.labels]))
+            chosen.append(kinds[tag])
+    return np.array(masks), np.array(chosen, np.intp)

@@ -1,0 +1,221 @@
+"""The kernels of one pass over the data: scores, forward-backward and gradients, block by block."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from crosslu.chain.jit import kernel
+from crosslu.chain.lattice import Factors, Lattice, forward_backward, read_step, write_step
+from crosslu.chain.products import add_listed_products, add_outer_products
+from crosslu.chain.simd import LANES, fma, load, splat, store
+from crosslu.crf.plan import Plan
+
+
+class Workspace(NamedTuple):
+    """One thread's memory."""
+
+    lattice: Lattice
+    tile: np.ndarray  # One step as [lane, label], flat.
+    tile_rows: np.ndarray  # Where each lane begins in it.
+    weights: np.ndarray  # [lane]
+    gold_scores: np.ndarray  # [lane]
+    pair_tiles: np.ndarray  # [2, a few steps' tokens, label]
+
+
+@kernel
+def score_block(plan: Plan, block: int, table: np.ndarray, space: Workspace) -> None:
+    """Fill the lattice with a block's scores, and sum those of each lane's gold labels."""
+    tile, width = space.tile, space.lattice.cells.shape[1]
+    rows, row_values, row_pointers = plan.rows, plan.row_values, plan.row_pointers
+    singles, cells, single_values = plan.singles, plan.single_cells, plan.single_values
+    for lane in range(LANES):
+        space.gold_scores[lane] = 0
+    for step in range(plan.first_steps[block], plan.first_steps[block + 1]):
+        for lane in range(LANES):
+            first, stop = row_pointers[step * LANES + lane], row_pointers[step * LANES + lane + 1]
+            j = 0
+            while j + 4 * LANES <= width:
+                a = b = c = d = splat(0)
+                for entry in range(first, stop):
+                    at, value = rows[entry] + j, splat(row_values[entry] if len(row_values) else 1)
+                    a = fma(load(table, at), value, a)
+                    b = fma(load(table, at + LANES), value, b)
+                    c = fma(load(table, at + 2 * LANES), value, c)
+                    d = fma(load(table, at + 3 * LANES), value, d)
+                for k, total in enumerate((a, b, c, d)):
+                    store(tile, lane * width + j + k * LANES, total)
+                j += 4 * LANES
+            while j < width:
+                other, a, b = min(LANES, width - LANES - j), splat(0), splat(0)
+                for entry in range(first, stop):
+                    at, value = rows[entry] + j, splat(row_values[entry] if len(row_values) else 1)
+                    a, b = fma(load(table, at), value, a), fma(load(table, at + other), value, b)
+                store(tile, lane * width + j, a)
+                store(tile, lane * width + j + other, b)
+                j += 2 * LANES
+        first, stop = plan.single_pointers[step], plan.single_pointers[step + 1]
+        if len(single_values):
+            for entry in range(first, stop):
+                tile[cells[entry]] += table[singles[entry]] * single_values[entry]
+        else:
+            for entry in range(first, stop):
+                tile[cells[entry]] += table[singles[entry]]
+        for lane in range(LANES):
+            if plan.gold[step * LANES + lane] >= 0:
+                space.gold_scores[lane] += tile[lane * width + plan.gold[step * LANES + lane]]
+        read_step(tile, space.tile_rows, space.lattice.cells, step - plan.first_steps[block])
+
+
+@kernel
+def spread_block(plan: Plan, block: int, space: Workspace, gradient: np.ndarray) -> None:
+    """Add the lattice's marginals less the gold labels, weighted by lane, to each feature."""
+    tile, width = space.tile, space.lattice.cells.shape[1]
+    rows, row_gains, row_pointers = plan.rows, plan.row_gains, plan.row_pointers
+    singles, cells, single_gains = plan.singles, plan.single_cells, plan.single_gains
+    for step in range(plan.first_steps[block], plan.first_steps[block + 1]):
+        write_step(space.lattice.cells, step - plan.first_steps[block], tile, space.tile_rows)
+        for lane in range(LANES):
+            if plan.gold[step * LANES + lane] >= 0:
+                tile[lane * width + plan.gold[step * LANES + lane]] -= np.float32(1)
+        for lane in range(LANES):
+            first, stop = row_pointers[step * LANES + lane], row_pointers[step * LANES + lane + 1]
+            for j in range(lane * width, (lane + 1) * width, LANES):
+                store(tile, j, load(tile, j) * splat(space.weights[lane]))
+            j = 0
+            while j + 4 * LANES <= width:
+                at = lane * width + j
+                a, b = load(tile, at), load(tile, at + LANES)
+                c, d = load(tile, at + 2 * LANES), load(tile, at + 3 * LANES)
+                for entry in range(first, stop):
+                    at, value = rows[entry] + j, splat(row_gains[entry] if len(row_gains) else 1)
+                    store(gradient, at, fma(a, value, load(gradient, at)))
+                    store(gradient, at + LANES, fma(b, value, load(gradient, at + LANES)))
+                    store(gradient, at + 2 * LANES, fma(c, value, load(gradient, at + 2 * LANES)))
+                    store(gradient, at + 3 * LANES, fma(d, value, load(gradient, at + 3 * LANES)))
+                j += 4 * LANES
+            while j < width:
+                a = load(tile, lane * width + j)
+                for entry in range(first, stop):
+                    at, value = rows[entry] + j, splat(row_gains[entry] if len(row_gains) else 1)
+                    store(gradient, at, fma(a, value, load(gradient, at)))
+                j += LANES
+        first, stop = plan.single_pointers[step], plan.single_pointers[step + 1]
+        if len(single_gains):
+            for entry in range(first, stop):
+                gradient[singles[entry]] += tile[cells[entry]] * single_gains[entry]
+        else:
+            for entry in range(first, stop):
+                gradient[singles[entry]] += tile[cells[entry]]
+
+
+@kernel
+def _count_pairs(factors: Factors, n_steps: int, space: Workspace, counts: np.ndarray) -> None:
+    """Add the weighted expected transitions, still to be multiplied by their factors.
+
+    ``counts`` is ``[listed transition, lane]`` for sparse factors, else ``[from, to]``.
+    """
+    before, after = space.lattice.before, space.lattice.after
+    stride, weights = space.lattice.carry.size, load(space.weights, 0)
+    left, right, filled = space.pair_tiles[0], space.pair_tiles[1], 0
+    for t in range(1, n_steps):
+        for at in range((t - 1) * stride, t * stride, LANES):
+            store(before, at, load(before, at) * weights)
+        if len(factors.forward.pointers):
+            add_listed_products(
+                factors.forward, before, (t - 1) * stride, after, t * stride, counts
+            )
+            continue
+        write_step(before, t - 1, left[filled:], space.tile_rows)
+        write_step(after, t, right[filled:], space.tile_rows)
+        filled += LANES
+        if filled == len(left) or t == n_steps - 1:
+            add_outer_products(left[:filled], right[:filled], counts)
+            filled = 0
+
+
+@kernel
+def run_blocks(
+    plan: Plan,
+    first: int,
+    stop: int,
+    table: np.ndarray,
+    factors: Factors,
+    space: Workspace,
+    gradient: np.ndarray,
+    counts: np.ndarray,
+    doubtful: np.ndarray,
+) -> float:
+    """Return some blocks' loss but for the gold transitions, and write its gradient.
+
+    Lanes that scaled arithmetic cannot certify are left out, and marked in ``doubtful``.
+    """
+    for at in range(0, len(gradient), LANES):
+        store(gradient, at, splat(0))
+    loss = 0.0
+    for block in range(first, stop):
+        score_block(plan, block, table, space)
+        forward_backward(factors, plan.lengths[block], space.lattice)
+        for lane in range(LANES):
+            weight, log_z = plan.weights[block, lane], space.lattice.log_z[lane]
+            doubtful[block, lane] = weight != 0 and np.isnan(log_z)
+            space.weights[lane] = 0 if np.isnan(log_z) else weight
+            if space.weights[lane]:
+                loss += weight * (log_z - space.gold_scores[lane])
+        spread_block(plan, block, space, gradient)
+        _count_pairs(factors, int(plan.lengths[block, 0]), space, counts)
+    return loss
+
+
+@kernel
+def sum_variances(
+    plan: Plan,
+    first: int,
+    stop: int,
+    table: np.ndarray,
+    factors: Factors,
+    space: Workspace,
+    out: np.ndarray,
+    moments: np.ndarray,
+) -> None:
+    """Like ``run_blocks``, but give each weight the sum of ``p (1 - p)`` over its marginals.
+
+    ``moments[2, label, lane]`` gets the sums of ``p`` and of ``p (1 - p)``. No gold may be planned.
+    """
+    for at in range(0, len(out), LANES):
+        store(out, at, splat(0))
+    cells, stride = space.lattice.cells, space.lattice.carry.size
+    for block in range(first, stop):
+        score_block(plan, block, table, space)
+        forward_backward(factors, plan.lengths[block], space.lattice)
+        for lane in range(LANES):
+            space.weights[lane] = plan.weights[block, lane]
+        weights = load(space.weights, 0)
+        for t in range(int(plan.lengths[block, 0])):
+            for j in range(0, stride, LANES):
+                p = load(cells, t * stride + j)
+                variance = p - p * p
+                store(cells, t * stride + j, variance)
+                store(moments, j, fma(p, weights, load(moments, j)))
+                store(moments, stride + j, fma(variance, weights, load(moments, stride + j)))
+        spread_block(plan, block, space, out)
+
+
+@kernel
+def place_weights(vector: np.ndarray, homes: np.ndarray, table: np.ndarray) -> None:
+    """Copy the state weights into the table."""
+    for k in range(len(homes)):
+        table[homes[k]] = vector[k]
+
+
+@kernel
+def collect_gradients(gradients: np.ndarray, homes: np.ndarray, out: np.ndarray) -> None:
+    """Sum the shards' tables, always in the same order, and pick out the state weights."""
+    size = gradients.shape[1]
+    for at in range(0, size, LANES):
+        total = load(gradients, at)
+        for shard in range(1, len(gradients)):
+            total = total + load(gradients, shard * size + at)
+        store(gradients, at, total)
+    summed = gradients[0]
+    for k in range(len(homes)):
+        out[k] = summed[homes[k]]

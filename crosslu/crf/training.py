@@ -1,0 +1,127 @@
+"""Fitting weights with our own objective and optimiser."""
+
+import math
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import joblib
+import numpy as np
+
+from crosslu.core.progress import task
+from crosslu.crf.lbfgs import dot, iterates
+from crosslu.crf.objective import Map, Objective
+from crosslu.crf.parameters import Parameters
+from crosslu.crf.training_set import TrainingSet
+from crosslu.crf.weights import Weights
+
+
+class Fit(NamedTuple):
+    """The result of training."""
+
+    weights: Weights
+    objective: float
+    n_iterations: int
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """The optimiser's settings, under CRFsuite's names."""
+
+    max_iterations: int | None
+    num_memories: int
+    epsilon: float
+    period: int
+    delta: float
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Read ``n_jobs`` as scikit-learn does. A worker of a parallel search keeps to its share."""
+    wanted = 1 if n_jobs is None else n_jobs if n_jobs > 0 else joblib.cpu_count() + 1 + n_jobs
+    if wanted > 1 and joblib.parallel.get_active_backend()[0].nesting_level:
+        wanted = min(wanted, int(os.environ.get("OMP_NUM_THREADS", "1").split(",")[0]))
+    return max(1, wanted)
+
+
+@contextmanager
+def thread_map(n_jobs: int | None) -> Iterator[Map]:
+    """Yield a ``map`` that uses the threads which ``n_jobs`` asks for."""
+    if (n_threads := thread_count(n_jobs)) == 1:
+        yield map
+        return
+    with ThreadPoolExecutor(n_threads) as pool:
+        yield pool.map
+
+
+class Trainer:
+    """Prepares a training set once, and fits it under any penalties."""
+
+    def __init__(
+        self,
+        data: TrainingSet,
+        margin: float,
+        min_freq: float | None,
+        all_possible_states: bool,
+        all_possible_transitions: bool,
+    ) -> None:
+        self.data = data.without_repeats()
+        choices = min_freq, all_possible_states, all_possible_transitions
+        self.parameters = Parameters.choose(self.data, *choices)
+        self.objective = Objective(self.data, self.parameters, margin)
+        self.mean_weight = float(data.weights[data.rows].mean())
+        self.squares = self._mean_squares()
+
+    def fit(
+        self, c1: float, c2: float, stopping: Stopping, start: Weights | None, map_shards: Map
+    ) -> Fit:
+        """Minimise ``loss + c1 * sum(abs(w)) + c2 * sum(w ** 2)``."""
+        ridge = self.parameters.shares * np.float32(2 * c2)
+        floor = ridge + np.float32(0.1 * c1 + 1e-3 * self.mean_weight)
+
+        def smooth(vector: np.ndarray) -> tuple[float, np.ndarray]:
+            loss, gradient = self.objective(vector, map_shards)
+            pull = ridge * vector
+            gradient += pull
+            return loss + dot(pull, vector) / 2, gradient
+
+        def precondition(vector: np.ndarray) -> np.ndarray:
+            # Features overlap, so the curvature between them is often just the penalty's. The
+            # geometric mean of that and the diagonal serves both kinds of direction.
+            curvature = self.objective.curvature(vector, map_shards) / self.squares
+            return 1 / (self.squares * np.sqrt(floor) * np.sqrt(floor + curvature))
+
+        vector = np.zeros(len(self.parameters), np.float32)
+        if start is not None:
+            vector[:] = self.parameters.to_vector(start, self.data)
+        values: list[float] = []
+        with task("Training the CRF", stopping.max_iterations) as advance:
+            for point in iterates(smooth, precondition, vector, float(c1), stopping.num_memories):
+                values.append(point.value)
+                advance(note=f"objective {point.value:.6g}")
+                size = max(1.0, math.sqrt(dot(point.vector, point.vector)))
+                earlier = (
+                    values[-1 - stopping.period] if len(values) > stopping.period else math.inf
+                )
+                if (
+                    len(values) - 1 == stopping.max_iterations
+                    or math.sqrt(dot(point.slope, point.slope))
+                    <= stopping.epsilon * size * self.mean_weight
+                    or earlier - point.value < stopping.delta * point.value
+                ):
+                    break
+        return Fit(
+            self.parameters.to_weights(point.vector, self.data), point.value, len(values) - 1
+        )
+
+    def _mean_squares(self) -> np.ndarray:
+        """Return the mean square of each weight's feature values, or 1 if that is more."""
+        features, squares = self.data.features, np.ones(len(self.parameters), np.float32)
+        if features.values is not None:
+            size = len(features.vocabulary)
+            sums = np.bincount(features.indices, features.values**2, size)
+            means = sums / np.bincount(features.indices, minlength=size).clip(min=1)
+            squares[: len(self.parameters.labels)] = means[self.parameters.owners].clip(min=1)
+        return squares

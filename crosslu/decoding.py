@@ -1,0 +1,136 @@
+"""From a model's token scores to frames and their confidences."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from crosslu.chain import Chain, Posterior
+from crosslu.core.errors import InputError
+from crosslu.core.frame import Frame, Hypothesis
+from crosslu.core.tags import Span, allowed_transitions, detect_scheme
+
+
+class Decoder:
+    """Reads ``scores[n_tokens, n_labels]`` and ``offsets[n_rows + 1]`` with a model's chain.
+
+    Parameters
+    ----------
+    labels : sequence of str
+    chain : Chain
+    constrain : bool
+        Whether invalid tag sequences are forbidden, in the probabilities too.
+    """
+
+    def __init__(self, labels: Sequence[str], chain: Chain, constrain: bool) -> None:
+        self.labels, self.scheme = np.array(labels, object), detect_scheme(labels)
+        self.numbers = {label: number for number, label in enumerate(labels)}
+        if constrain:
+            parts = zip(
+                allowed_transitions(labels),
+                (chain.transitions, chain.start, chain.end),
+                strict=True,
+            )
+            chain = Chain(*(np.where(allowed, scores, -np.inf) for allowed, scores in parts))
+        self.chain = chain
+
+    def tags(self, scores: np.ndarray, offsets: np.ndarray, first_row: int = 0) -> list[list[str]]:
+        """Return the best tags of each row. ``first_row`` numbers the rows in an error."""
+        best = self.chain.viterbi(scores, offsets)
+        return self._spell(best, offsets, first_row)
+
+    def marginals(self, scores: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:
+        """Return each row's ``(n_tokens, n_labels)`` probabilities."""
+        marginals = self.chain.posterior(scores, offsets).marginals.astype(np.float64)
+        marginals /= marginals.sum(axis=1, keepdims=True).clip(min=1e-30)
+        return [marginals[first:stop] for first, stop in pairwise(offsets.tolist())]
+
+    def hypotheses(
+        self, scores: np.ndarray, offsets: np.ndarray, n: int, first_row: int = 0
+    ) -> list[list[Hypothesis]]:
+        """Return up to ``n`` frames per row, with exact sequence and span probabilities."""
+        posterior = self.chain.posterior(scores, offsets)
+        if n == 1:
+            paths = self.chain.viterbi(scores, offsets)[None]
+            totals = self.chain.path_scores(scores, offsets, paths[0])[:, None]
+        else:
+            paths, totals = self.chain.nbest(scores, offsets, n)
+        self._check_paths(paths[0], offsets, first_row)
+        probabilities = np.exp(totals - posterior.log_z[:, None]).clip(max=1)
+        ranked: list[list[Hypothesis]] = [[] for _ in totals]
+        for rank, path in enumerate(paths[: np.isfinite(totals).sum(axis=1).max(initial=0)]):
+            rows, tags = np.isfinite(totals[:, rank]).nonzero()[0], self.labels[path].tolist()
+            frames = [Frame(tags[offsets[row] : offsets[row + 1]]) for row in rows]
+            spans = [frame.spans for frame in frames]
+            confidences = iter(self._span_probabilities(posterior, path, offsets, rows, spans))
+            for row, frame, found in zip(rows, frames, spans, strict=True):
+                of_spans = tuple([next(confidences) for _ in found])
+                ranked[row].append(Hypothesis(frame, float(probabilities[row, rank]), of_spans))
+        return ranked
+
+    def _check_paths(self, best: np.ndarray, offsets: np.ndarray, first_row: int) -> None:
+        if len(best) and best[best.argmin()] < 0:
+            row = first_row + np.searchsorted(offsets, best.argmin(), side="right") - 1
+            raise InputError(
+                f"Row {row} has no valid sequence of the tags that it may take: allow more "
+                "tags, or use constrain=False."
+            )
+
+    def _spell(self, best: np.ndarray, offsets: np.ndarray, first_row: int) -> list[list[str]]:
+        self._check_paths(best, offsets, first_row)
+        tags = self.labels[best].tolist()
+        return [tags[first:stop] for first, stop in pairwise(offsets.tolist())]
+
+    @cached_property
+    def _siblings(self) -> np.ndarray:
+        """For each BIO label, the numbers of its slot's ``B-`` and ``I-`` tags, or -1."""
+        return np.array(
+            [[self.numbers.get(prefix + label[1:], -1) for label in self.labels] for prefix in "BI"]
+        )
+
+    def _span_probabilities(
+        self,
+        posterior: Posterior,
+        path: np.ndarray,
+        offsets: np.ndarray,
+        rows: np.ndarray,
+        spans: list[list[Span]],
+    ) -> list[float]:
+        """Return the probability that each span occurs with exactly its ends.
+
+        The posterior is a Markov chain, so that is a product of one step's probabilities each.
+        """
+        found = [(row, s.start, s.end) for row, some in zip(rows, spans, strict=True) for s in some]
+        if not found:
+            return []
+        row, start, end = np.array(found).T
+        start, end = start + offsets[row], end + offsets[row]
+        last_token = len(path) - 1
+
+        def marginal(token: np.ndarray, label: np.ndarray) -> np.ndarray:
+            return np.where(label >= 0, posterior.marginals[token, label].astype(np.float64), 0)
+
+        def pair(token: np.ndarray, previous: np.ndarray, label: np.ndarray) -> np.ndarray:
+            exists = (previous >= 0) & (label >= 0)
+            return posterior.pair_probabilities(token, previous * exists, label * exists) * exists
+
+        def step(token: np.ndarray, label: np.ndarray, following: np.ndarray) -> np.ndarray:
+            joint = pair(np.minimum(token + 1, last_token), label, following) * (token < last_token)
+            return joint / marginal(token, label).clip(min=1e-300)
+
+        # The steps from a span's second token on. Its first may have two spellings.
+        steps = step(np.arange(len(path)), path, np.roll(path, -1))
+        logs = np.concatenate([[0], np.log(steps.clip(1e-300, 1)).cumsum()])
+        is_single, second = end - start == 1, np.minimum(start + 1, end - 1)
+        inner = np.exp(logs[end - 1] - logs[second])
+        if self.scheme != "bio":
+            head = np.where(is_single, 1, steps[start]) * marginal(start, path[start])
+            return (head * inner).clip(0, 1).tolist()
+        begin, inside = self._siblings[:, path[start]]
+        stray = marginal(start, inside) - pair(start, begin, inside) - pair(start, inside, inside)
+        total = np.zeros(len(start))
+        for first, opening in ((begin, marginal(start, begin)), (inside, stray.clip(min=0))):
+            closing = 1 - step(end - 1, np.where(is_single, first, inside), inside)
+            total += opening * np.where(is_single, 1, step(start, first, inside)) * closing
+        return (total * inner).clip(0, 1).tolist()

@@ -1,0 +1,85 @@
+"""What the feature steps share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import Tags, TransformerTags
+
+from crosslu.base import TextEstimator
+from crosslu.core.checks import as_utterances, check_training
+from crosslu.core.errors import InputError
+from crosslu.core.tokenizing import Splitter
+from crosslu.core.utterance import Utterance
+from crosslu.features.token_features import TokenFeatures
+from crosslu.features.vocabulary import Columns, Template, Vocabulary
+
+
+class FeatureStep(TextEstimator, ABC):
+    """Turns utterances into ``TokenFeatures``.
+
+    Attributes
+    ----------
+    vocabulary_ : Vocabulary
+        The features seen in ``fit``. Others are left out later, as they can have no weight.
+    splitter_ : Splitter
+        Splits raw text as the training corpus was split.
+    """
+
+    @abstractmethod
+    def _prepare(self, utterances: Sequence[Utterance]) -> list[Template]:
+        """Check the parameters, set what ``_columns`` needs, and return the templates."""
+
+    @abstractmethod
+    def _columns(self, utterances: Sequence[Utterance]) -> Columns:
+        """Return the views that the templates read beyond the tokens themselves."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the vocabulary."""
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> TokenFeatures:
+        """Learn the vocabulary and return the features. ``y`` tells how strings are split."""
+        utterances = as_utterances(X) if y is None else check_training(X, y)[0]
+        if not utterances:
+            raise InputError("X is empty: give at least one utterance.")
+        self.splitter_ = Splitter.learn(utterances)
+        vocabulary = Vocabulary(self._prepare(utterances))
+        features = vocabulary.learn(utterances, self._columns(utterances))
+        self.vocabulary_ = vocabulary
+        return features
+
+    def transform(self, X: Any) -> TokenFeatures:
+        """Return the features of strings, token lists or utterances."""
+        self._check_fitted()
+        utterances = as_utterances(X, self.splitter_)
+        return self.vocabulary_.extract(utterances, self._columns(utterances))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the name of each column."""
+        self._check_fitted()
+        return np.array(self.vocabulary_.names(), object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "vocabulary_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags = TransformerTags(preserves_dtype=[])
+        return tags
+
+
+def column_values(utterances: Sequence[Utterance], name: str) -> list[str]:
+    """Return one column's value for every token."""
+    values: list[str] = []
+    for row, utterance in enumerate(utterances):
+        columns = utterance.columns or {}
+        if name not in columns and utterance.tokens:
+            raise InputError(
+                f"X, row {row} has no column {name!r} (it has {', '.join(columns) or 'none'}): "
+                f"pass Utterance(tokens, columns={{{name!r}: [...]}})."
+            )
+        values += columns.get(name, ())
+    return values

@@ -1,0 +1,158 @@
+"""Features given as CRFsuite takes them: for each token a dict, or a list of names."""
+
+import hashlib
+from array import array
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from itertools import compress, count
+from typing import Any
+
+import numpy as np
+
+from crosslu.core.checks import as_rows, convert_rows
+from crosslu.core.errors import InputError
+from crosslu.core.utterance import Utterance
+from crosslu.features.token_features import TokenFeatures
+
+_LARGEST_VALUE = 1e15  # Its square, times the size of a corpus, still fits in float32.
+
+
+class DictVocabulary:
+    """The names of features, in the order of their columns."""
+
+    def __init__(self, attributes: Iterable[str] = ()) -> None:
+        self.attributes = list(attributes)
+
+    def __len__(self) -> int:
+        return len(self.attributes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"attributes": self.attributes}
+
+    @cached_property
+    def digest(self) -> str:
+        """See ``FeatureNames``."""
+        return hashlib.sha256(ascii(self.attributes).encode()).hexdigest()
+
+    def names(self, columns: np.ndarray | None = None) -> list[str]:
+        """See ``FeatureNames``."""
+        return list(self.attributes) if columns is None else [self.attributes[c] for c in columns]
+
+    def learn(self, X: Any) -> TokenFeatures:
+        """Fill an empty vocabulary, and return the features of ``X``."""
+        numbers = _Growing()
+        features = self._convert(X, numbers)
+        self.attributes = list(numbers)
+        return features
+
+    def extract(self, X: Any) -> TokenFeatures:
+        """Return the known features of ``X``."""
+        return self._convert(X, self._numbers)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return _Fixed(zip(self.attributes, count()))
+
+    def _convert(self, X: Any, numbers: dict[str, int]) -> TokenFeatures:
+        indices, values, indptr, offsets = array("i"), array("f"), array("q", [0]), [0]
+
+        def add(sentence: Any) -> None:
+            names, amounts, ends = _flatten_sentence(sentence, len(indices))
+            indices.extend(map(numbers.__getitem__, names))
+            values.extend(amounts)
+            indptr.extend(ends)
+            offsets.append(len(indptr) - 1)
+
+        convert_rows(as_rows(X, "X"), add, "X")
+        columns, amounts, pointers = (
+            np.asarray(indices),
+            np.asarray(values),
+            np.asarray(indptr, np.intp),
+        )
+        if columns.min(initial=0) < 0:
+            known = columns >= 0
+            pointers = np.concatenate([[0], known.cumsum()])[pointers]
+            columns, amounts = columns[known], amounts[known]
+        weighted = None if (amounts == 1).all() else amounts
+        return TokenFeatures(pointers, columns, weighted, np.array(offsets, np.intp), self)
+
+
+class _Growing(dict[str, int]):
+    def __missing__(self, name: str) -> int:
+        self[name] = len(self)
+        return len(self) - 1
+
+
+class _Fixed(dict[str, int]):
+    def __missing__(self, name: str) -> int:
+        return -1
+
+
+def _flatten_sentence(sentence: Any, done: int) -> tuple[list[str], list[float], list[int]]:
+    """Return the names and values of a sentence's features, and where each token's end."""
+    if hasattr(sentence, "items") and not isinstance(sentence, Mapping):  # An ItemSequence.
+        sentence = sentence.items()
+    if isinstance(sentence, (str, Utterance, Mapping)) or not isinstance(sentence, Iterable):
+        raise _not_features(sentence)
+    names: list[str] = []
+    values: list[float] = []
+    ends = []
+    for token in sentence:
+        if not isinstance(token, (dict, list, tuple, set, frozenset, Mapping)):
+            raise _not_features(token)
+        _flatten(token, "", names, values)
+        ends.append(done + len(names))
+    if not sum(map(abs, values)) <= _LARGEST_VALUE:
+        for name, value in compress(zip(names, values, strict=True), values):
+            if not abs(value) <= _LARGEST_VALUE:
+                raise InputError(
+                    f"feature {name!r} is {value}: wanted a finite number, "
+                    f"at most {_LARGEST_VALUE:g} in size"
+                )
+    return names, values, ends
+
+
+def _flatten(features: Any, prefix: str, names: list[str], values: list[float]) -> None:
+    """Name nested features as python-crfsuite does, with a colon between the parts."""
+    if type(features) is not dict and not isinstance(features, Mapping):
+        items = sorted(features, key=str) if isinstance(features, (set, frozenset)) else features
+        names += [prefix + _text(item) for item in items]
+        values += [1.0] * len(items)
+        return
+    for key, value in features.items():
+        name = prefix + (key if type(key) is str else _text(key))
+        if type(value) is str:
+            names.append(f"{name}:{value}")
+            values.append(1.0)
+        elif isinstance(value, (int, float, np.number, np.bool_)):
+            names.append(name)
+            values.append(float(value))
+        elif isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+            names += [f"{name}:{k}" for k in range(value.size)]
+            values += value.ravel().tolist()
+        elif isinstance(value, (str, bytes)):
+            _flatten([value], name + ":", names, values)
+        elif isinstance(value, (Mapping, list, tuple, set, frozenset)):
+            _flatten(value, name + ":", names, values)
+        else:
+            raise InputError(
+                f"feature {name!r} is {value!r:.40}: wanted a string, a number, a bool, "
+                "a numeric array, a list of strings or a dict"
+            )
+
+
+def _text(name: Any) -> str:
+    if isinstance(name, bytes):
+        return name.decode(errors="surrogateescape")
+    if not isinstance(name, str):
+        raise InputError(
+            f"a feature's name must be a string, got {name!r:.40}. Give a vector as a numpy array"
+        )
+    return name
+
+
+def _not_features(value: Any) -> InputError:
+    return InputError(
+        f"wanted a dict or a list of features for each token, got {value!r:.50}. To train on "
+        "words, use make_pipeline(WindowFeatures(), CRF()) or JointTagger()"
+    )

@@ -1,0 +1,67 @@
+"""Finding listed names, of one word or several, in utterances."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from crosslu.core.errors import InputError
+from crosslu.core.tokenizing import Splitter
+from crosslu.core.utterance import Utterance
+from crosslu.features.views import fold_case
+
+
+class Gazetteers:
+    """Named lists of phrases, matched whatever their case.
+
+    Attributes
+    ----------
+    phrases : dict of str to list of list of str
+    """
+
+    def __init__(self, lists: Any, splitter: Splitter) -> None:
+        if not isinstance(lists, Mapping):
+            raise InputError(
+                f"gazetteers must map names to phrases, as in {{'city': ['new york']}}; "
+                f"got {type(lists).__name__}."
+            )
+        self.phrases: dict[str, list[list[str]]] = {}
+        for name, entries in lists.items():
+            if isinstance(entries, str) or not isinstance(entries, Iterable):
+                raise InputError(f"Gazetteer {name!r} must be a list of phrases, got {entries!r}.")
+            split = [splitter.split(e) if isinstance(e, str) else Utterance(e) for e in entries]
+            self.phrases[str(name)] = sorted(list(map(fold_case, u.tokens)) for u in split)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"phrases": self.phrases}
+
+    @cached_property
+    def _trie(self) -> dict[Any, Any]:
+        """Nested dicts by token; under ``None``, the lists in which a phrase ends there."""
+        root: dict[Any, Any] = {}
+        for name, phrases in self.phrases.items():
+            for phrase in phrases:
+                node = root
+                for token in phrase:
+                    node = node.setdefault(token, {})
+                node.setdefault(None, set()).add(name)
+        return root
+
+    def mark(self, utterances: Sequence[Utterance]) -> dict[str, list[str]]:
+        """Return, for each list and token, "B" or "I" within a match and "" elsewhere.
+
+        Of the matches from one list, the leftmost and then the longest wins.
+        """
+        total, at = sum(map(len, utterances)), 0
+        marks = {name: [""] * total for name in self.phrases}
+        for utterance in utterances:
+            tokens = list(map(fold_case, utterance.tokens))
+            for start in range(len(tokens)):
+                node, end, longest = self._trie, start, {}
+                while end < len(tokens) and tokens[end] in node:
+                    node, end = node[tokens[end]], end + 1
+                    longest.update(dict.fromkeys(node.get(None, ()), end))
+                for name, end in longest.items():
+                    if not marks[name][at + start]:
+                        marks[name][at + start : at + end] = "B" + "I" * (end - start - 1)
+            at += len(tokens)
+        return marks

@@ -1,0 +1,116 @@
+"""Features from a window of words around each token (He et al. 2013)."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from crosslu.core.errors import InputError
+from crosslu.core.parameters import check_choice, check_number
+from crosslu.core.utterance import Utterance
+from crosslu.features.base import FeatureStep, column_values
+from crosslu.features.gazetteers import Gazetteers
+from crosslu.features.vocabulary import Columns, Template
+
+_MAX_WINDOW = 32
+_CONTEXT = 8  # How far the "rich" preset looks for words on either side.
+
+
+class WindowFeatures(FeatureStep):
+    """Word n-grams in a window of ``2 * window + 1`` words, and more.
+
+    Parameters
+    ----------
+    window : int, default=2
+        Words on each side of the token, up to 32.
+    ngram_range : (int, int), default=(1, 2)
+        The shortest and longest n-grams. Each place in the window has features of its own.
+    preset : {"rich", "lexical"}, default="rich"
+        "lexical" is the n-grams alone. "rich" adds a bias, affixes, the shape and case of words,
+        and the words further to the left and to the right.
+    columns : sequence of str, default=()
+        Names in ``Utterance.columns``. Each gives n-grams in the window as the words do.
+    gazetteers : mapping of str to phrases, optional
+        Lists of names, as strings or token lists. Tokens in and next to a match get a feature.
+    fold_case, fold_digits : bool, default=True
+        Whether words are read without case, and with every digit as 0.
+
+    Examples
+    --------
+    >>> features = WindowFeatures(window=1, preset="lexical").fit_transform([["Gate", "12"]])
+    >>> list(list(features)[0][1])
+    ['w[-1]=gate', 'w[0]=00', 'w[1]=_B+1', 'w[-1]|w[0]=gate|00', 'w[0]|w[1]=00|_B+1']
+    """
+
+    def __init__(
+        self,
+        window: int = 2,
+        ngram_range: tuple[int, int] = (1, 2),
+        preset: str = "rich",
+        columns: Sequence[str] = (),
+        gazetteers: Any = None,
+        fold_case: bool = True,
+        fold_digits: bool = True,
+    ) -> None:
+        self.window = window
+        self.ngram_range = ngram_range
+        self.preset = preset
+        self.columns = columns
+        self.gazetteers = gazetteers
+        self.fold_case = fold_case
+        self.fold_digits = fold_digits
+
+    def _prepare(self, utterances: Sequence[Utterance]) -> list[Template]:
+        self._check_parameters()
+        self.columns_ = list(dict.fromkeys(self.columns))
+        self.gazetteers_ = Gazetteers(self.gazetteers or {}, self.splitter_)
+        word = "token" + ".fold_case" * self.fold_case + ".fold_digits" * self.fold_digits
+        templates = list(self._ngrams("w", word))
+        if self.preset == "rich":
+            templates += self._rich(word)
+        for name in self.columns_:
+            templates += self._ngrams(f"<{name}>", f"column:{name}")
+        for name in self.gazetteers_.phrases:
+            templates += [_at((f"in {name}", f"list:{name}", s), padded=False) for s in (-1, 0, 1)]
+        return templates
+
+    def _columns(self, utterances: Sequence[Utterance]) -> Columns:
+        columns = {f"column:{name}": column_values(utterances, name) for name in self.columns_}
+        if self.gazetteers_.phrases:
+            columns |= {f"list:{k}": v for k, v in self.gazetteers_.mark(utterances).items()}
+        return columns
+
+    def _ngrams(self, name: str, view: str) -> Iterator[Template]:
+        shortest, longest = self.ngram_range
+        for n in range(shortest, min(longest, 2 * self.window + 1) + 1):
+            for first in range(-self.window, self.window - n + 2):
+                yield _at(*[(name, view, shift) for shift in range(first, first + n)])
+
+    def _rich(self, word: str) -> Iterator[Template]:
+        yield Template("bias", ())
+        for affix in ("prefix2", "prefix3", "prefix4", "suffix2", "suffix3"):
+            yield _at((affix, f"{word}.{affix}", 0))
+        for shift in (-1, 0, 1):
+            yield _at(("shape", "token.shape", shift))
+            yield _at(("case", "token.case", shift), padded=False)
+        for distance in range(1, _CONTEXT + 1):
+            yield Template("left={}", ((word, -distance),), padded=False)
+            yield Template("right={}", ((word, distance),), padded=False)
+
+    def _check_parameters(self) -> None:
+        check_number("window", self.window, 0, _MAX_WINDOW, whole=True)
+        check_choice("preset", self.preset, ("rich", "lexical"))
+        if not isinstance(self.ngram_range, (tuple, list)) or len(self.ngram_range) != 2:
+            raise InputError(
+                f"ngram_range must be a pair such as (1, 2), got {self.ngram_range!r}."
+            )
+        shortest, longest = self.ngram_range
+        check_number("ngram_range[0]", shortest, 1, 2 * self.window + 1, whole=True)
+        check_number("ngram_range[1]", longest, shortest, whole=True)
+        if isinstance(self.columns, str):
+            raise InputError(f"columns must be a list of names, as in [{self.columns!r}].")
+
+
+def _at(*cells: tuple[str, str, int], padded: bool = True) -> Template:
+    """Return the template that joins cells, each given as (name, view, shift)."""
+    label = "|".join(f"{name}[{shift}]" for name, _, shift in cells)
+    pattern = label.replace("{", "{{").replace("}", "}}") + "=" + "|".join(["{}"] * len(cells))
+    return Template(pattern, tuple((view, shift) for _, view, shift in cells), padded)
