@@ -10,6 +10,7 @@ from typer import Argument
 import crosslu
 from crosslu.cli.shared import Encoding, Lang, ModelPath, json_line
 from crosslu.core.errors import InputError
+from crosslu.core.limits import MAX_TOKENS
 
 
 def predict(
@@ -35,11 +36,11 @@ def predict(
         loaded = crosslu.load(model)
         splitter = splitter_of(loaded)
         for batch in stream_lines(stream, name, encoding):
-            utterances = []
             for number, line in batch:
                 try:
-                    utterances.append(splitter.split(line, lang))
+                    if len(line) > MAX_TOKENS:
+                        splitter.offsets(line)
                 except InputError as error:
                     raise InputError(f"{name}, line {number}: {error}.") from None
-            parses = crosslu.parse(loaded, utterances)
+            parses = crosslu.parse(loaded, [line for _, line in batch], lang)
             print("\n".join(json_line(parse.to_dict()) for parse in parses), flush=True)

@@ -12,10 +12,13 @@ from crosslu.core.utterance import Utterance
 JOIN, CUT, LEFT, RIGHT = "join", "cut", "left", "right"
 """What becomes of a mark inside a word: ``a'b``, ``a ' b``, ``a' b`` or ``a 'b``."""
 
+CLOSING = ".?!…。？！؟।"
+"""The marks that end a sentence."""
+
 MAX_ATOMS = 12
 """The length of the longest token that is remembered whole."""
 
-# A mark is a token of the corpus if one in so many utterances has it, and it stays inside words
+# A mark is a common token if one in so many utterances has it, and it stays inside words
 # if one in so many has it there.
 _RARE_TOKEN, _RARE_INSIDE = 2_000, 200
 _SAMPLE = 4_000
@@ -37,20 +40,18 @@ def learn_habits(utterances: Sequence[Utterance]) -> dict[str, Any]:
     spaced = Counter({context: n * step for context, n in Counter(_contexts(text)).items()})
     unspaced = {t: n for t, n in counts.items() if not t.isascii() and HAS_UNSPACED.search(t)}
     mixed = {t: atoms_of(t) for t in counts if not t.isalpha() and t not in unspaced}
-    marks = frozenset(
-        token
-        for token, atoms in mixed.items()
-        if len(atoms) == 1 and atoms[0].kind == MARK
-        if counts[token] * _RARE_TOKEN >= len(utterances)
-    )
-    modes = _modes(mixed, counts, spaced, marks, len(utterances))
+    marks = frozenset(t for t, atoms in mixed.items() if [atom.kind for atom in atoms] == [MARK])
+    common = frozenset(mark for mark in marks if counts[mark] * _RARE_TOKEN >= len(utterances))
+    modes = _modes(mixed, counts, spaced, common, len(utterances))
     dropped = {shape[1:-1] for shape, mode in modes.items() if mode == CUT and shape[0] == LETTERS}
-    compounds = _compounds(mixed, counts, spaced, dropped - marks)
+    compounds = _compounds(mixed, counts, spaced, dropped - common)
+    closed = sum(u.tokens[-1][-1:] in tuple(CLOSING) for u in sample if u.tokens)
     in_words = sum(
         n for token, n in unspaced.items() if len(token) > 1 and len(atoms_of(token)) > 1
     )
     return {
         "marks": marks,
+        "ends_bare": 2 * closed < len(sample),
         "inside": modes,
         "compounds": compounds,
         "not_last": frozenset(

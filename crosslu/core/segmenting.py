@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from crosslu.core.atoms import UNSPACED, Atom
 
 _LONGEST = 12
-_SMOOTHING = 0.5
+_SMOOTHING = 0.1
 
 
 class WordModel:

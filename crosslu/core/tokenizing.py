@@ -19,7 +19,7 @@ from crosslu.core.atoms import (
     fold,
 )
 from crosslu.core.errors import InputError
-from crosslu.core.habits import CUT, JOIN, LEFT, MAX_ATOMS, RIGHT, affix_cut, learn_habits
+from crosslu.core.habits import CLOSING, CUT, JOIN, LEFT, MAX_ATOMS, RIGHT, affix_cut, learn_habits
 from crosslu.core.limits import MAX_CHARACTERS, MAX_TOKENS
 from crosslu.core.segmenting import WordModel
 from crosslu.core.utterance import Utterance
@@ -45,6 +45,8 @@ class Splitter:
     ----------
     marks : frozenset of str or None
         The punctuation marks that are tokens; the others are dropped. ``None`` keeps all.
+    ends_bare : bool
+        Whether most utterances end without a closing mark.
     inside : mapping of str to str
         What becomes of a mark between letters or digits, as in ``{"0:0": "cut", "a'a": "join"}``.
     compounds : frozenset of str
@@ -60,6 +62,7 @@ class Splitter:
     """
 
     marks: frozenset[str] | None = None
+    ends_bare: bool = False
     inside: Mapping[str, str] = field(default_factory=dict, hash=False)
     compounds: frozenset[str] = field(default=_ABBREVIATIONS, repr=False)
     not_last: frozenset[str] = field(default=frozenset(), repr=False)
@@ -74,9 +77,16 @@ class Splitter:
         """Learn the habits of a tokenised corpus."""
         return cls(**learn_habits(utterances))
 
-    def split(self, text: str, lang: str | None = None) -> Utterance:
-        """Return the tokens of ``text`` with their offsets."""
+    def split(self, text: str, lang: str | None = None, *, trim: bool = False) -> Utterance:
+        """Return the tokens of ``text`` with their offsets.
+
+        With ``trim``, leave out the closing punctuation if the corpus mostly does without. A
+        model of such a corpus takes the end of the utterance as a cue, and may count the mark
+        into a slot.
+        """
         offsets = self.offsets(text)
+        while trim and self.ends_bare and offsets and text[slice(*offsets[-1])] in CLOSING:
+            offsets.pop()
         return Utterance([text[start:end] for start, end in offsets], lang, text, offsets)
 
     def offsets(self, text: str) -> list[tuple[int, int]]:

@@ -22,6 +22,7 @@ _NAMES_IN = {
     "crosslu.features.dicts": "DictVocabulary",
     "crosslu.features.gazetteers": "Gazetteers",
     "crosslu.features.vocabulary": "Template Vocabulary",
+    "crosslu.transfer.augmentation": "AugmentationReport",
     "crosslu.io.allowed": "AbsentTranslator",
     "sklearn.dummy": "DummyClassifier",
     "sklearn.feature_extraction": "DictVectorizer",

@@ -66,9 +66,9 @@ def _are_records(sample: list[str]) -> bool:
     """Tell JSON Lines from one JSON document."""
     if len(sample) != 1:
         return not sample or sum(re.match(r'\{\s*"', line) is not None for line in sample[:2]) == 2
-    first_key = re.match(r'\{\s*"([^"]*)"', sample[0])
-    is_snips = re.search(r'"(?:data|utterances)"\s*:\s*\[', sample[0])
-    return first_key is not None and (not is_snips or field_of(first_key[1]) in ("text", "tokens"))
+    keys = set(re.findall(r'"([^"]{1,40})"\s*+:', sample[0]))
+    has_text = not {"text", "tokens", "marked"}.isdisjoint(map(field_of, keys))
+    return sample[0].startswith("{") and has_text and "data" not in keys
 
 
 def format_for(path: Path) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import chain, pairwise
 from pathlib import Path
 from sys import intern
+from typing import Any
 
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
@@ -130,7 +131,7 @@ def read_corpus(
     if format == "auto":
         format = detect_format(source)
     with _without_collection():
-        rows = list(FORMATS[format].read(source))
+        rows = _compact(FORMATS[format].read(source))
         if split is not None:
             rows = _rows_of_split(source, rows, split_of(split), given)
         X, y, repaired = _convert(source, rows, lang, repair=errors == "repair")
@@ -155,6 +156,19 @@ def _without_collection() -> Iterator[None]:
             gc.unfreeze()
         if was_enabled:
             gc.enable()
+
+
+def _compact(rows: Iterable[Row]) -> list[Row]:
+    """Collect the rows, with one copy of each word, offset and sequence of tags."""
+    shared: dict[Any, Any] = {}
+    share, collected = shared.setdefault, []
+    for row in rows:
+        row.tokens = tuple(map(intern, row.tokens))
+        row.tags = share(row.tags, row.tags)
+        if row.offsets:
+            row.offsets = tuple(map(share, row.offsets, row.offsets))
+        collected.append(row)
+    return collected
 
 
 def _rows_of_split(source: Source, rows: list[Row], split: str, given: Path) -> list[Row]:
@@ -207,7 +221,7 @@ def _convert(
 
 def _split_at_any_space(row: Row) -> None:
     """Let no-break spaces part the tokens of a row whose tags call for that, or refuse it."""
-    tokens = " ".join(Utterance(row.tokens).tokens).split()
+    tokens = " ".join(row.tokens).split()
     if len(tokens) != len(row.tags) or row.offsets or any(" " in token for token in row.tokens):
         raise InputError(
             f"{len(row.tokens)} tokens but {len(row.tags)} tags: give one tag per token"
@@ -245,10 +259,7 @@ def _intent(written: str | None) -> str | None:
 
 def _utterance(row: Row, lang: str | None) -> Utterance:
     """Build an utterance with composed accents, and with offsets if it has a text."""
-    try:
-        tokens, text, offsets = tuple(map(intern, row.tokens)), row.text, row.offsets
-    except TypeError:
-        return Utterance(row.tokens)  # Raises the error that names the token.
+    tokens, text, offsets = row.tokens, row.text, row.offsets
     written = " ".join(tokens) + (text or "")
     if not (written.isascii() or unicodedata.is_normalized("NFC", written)):
         tokens = tuple(map(composed, tokens))

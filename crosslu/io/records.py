@@ -75,6 +75,8 @@ def _tagged(record: dict[str, Any]) -> Row:
     if not set(map(type, tags)) <= {str}:
         tags = list(Frame([_tag(tag) for tag in tags]).tags)
     row = Row(_listed(tokens, "tokens"), tuple(tags), None, text)
+    if not set(map(type, row.tokens)) <= {str}:
+        raise InputError(f"each token must be a string, got {row.tokens!r:.60}")
     if record.get("offsets") is not None:
         row.offsets = Utterance(row.tokens, None, text, _offsets(record["offsets"])).offsets
     return row

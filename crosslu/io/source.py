@@ -22,7 +22,7 @@ _WORD = re.compile(r"[^ \t\n]+")
 
 @dataclass(slots=True)
 class Row:
-    """One utterance as its file has it. Only the types of its tags and its offsets are checked.
+    """One utterance as its file has it. Only its types and its offsets are checked.
 
     ``line`` is where the row starts or, in a file without meaningful lines, a description of its
     place. ``tag_lines`` gives the line of each tag, if they differ.

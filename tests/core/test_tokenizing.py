@@ -62,6 +62,12 @@ def test_splitting_as_a_corpus_was_split(corpus, text, tokens):
     assert list(learned(*corpus).split(text).tokens) == tokens.split()
 
 
+def test_closing_marks_are_trimmed_only_if_the_corpus_mostly_lacks_them():
+    bare, closed = learned("a b", "c", "d ?"), learned("a b ?", "c ?", "d")
+    assert bare.split("So? Go?", trim=True).tokens == ("So", "?", "Go")
+    assert bare.split("Go?").tokens == closed.split("Go?", trim=True).tokens == ("Go", "?")
+
+
 def test_particles_at_which_slots_end_are_cut_off():
     corpus = [
         cl.Utterance([city, "에서", "출발"], None, f"{city}에서 출발", [(0, 2), (2, 4), (5, 7)])

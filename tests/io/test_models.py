@@ -128,6 +128,16 @@ def test_fitted_searches(scoring, refit, path):
     assert found.param_distributions["multinomialnb__alpha"].support() == (0.1, 1)
 
 
+def test_a_fitted_search_over_taggers(path):
+    features = cl.WindowFeatures(gazetteers={"city": ["new delhi"]})
+    search = model_selection.GridSearchCV(
+        make_pipeline(features, cl.CRF()), {"crf__c2": [0.1, 1]}, cv=2, scoring=cl.scorer("slot_f1")
+    ).fit(X, FRAMES)
+    found, texts = reloaded(search, path), ["Forecast for New Delhi?", "to Quito from Oslo"]
+    assert cl.parse(found, texts) == cl.parse(search, texts)
+    assert found.score(X, FRAMES) == search.score(X, FRAMES)
+
+
 @pytest.mark.parametrize(
     ("steps", "message"),
     [
