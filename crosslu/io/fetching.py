@@ -8,8 +8,7 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
-import platformdirs
-
+from crosslu.core.cache import cache_folder
 from crosslu.core.errors import InputError
 from crosslu.core.parameters import check_choice
 from crosslu.core.progress import task
@@ -86,9 +85,7 @@ def fetch_file(relative: str, *, mirror: str | None = None) -> Path:
             "folder, and set CROSSLU_DATA to that folder."
         )
     host = (mirror or os.environ.get("CROSSLU_MIRROR") or _HOST).rstrip("/")
-    root = Path(
-        os.environ.get("CROSSLU_CACHE") or platformdirs.user_cache_dir("crosslu"), "corpora"
-    )
+    root = cache_folder("corpora")
     with task(f"Fetching {relative}", len(wanted)) as advance:
         for file in wanted:
             remote, checksum = origin.files[file]
