@@ -1,7 +1,7 @@
 """What every tagger shares: the scikit-learn contract, on top of two methods of its own."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,15 +9,26 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from crosslu.core.checks import Labels, as_rows, check_training
+from crosslu.core.checks import Labels, as_rows, as_utterances, check_training
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.parameters import check_number
+from crosslu.core.utterance import Utterance
 from crosslu.evaluation.metrics import intent_accuracy, slot_f1, token_accuracy
 
 
 def object_array(rows: Sequence[Any]) -> np.ndarray:
     """Return a 1-D object array, also for rows of equal length."""
     return np.fromiter(rows, dtype=object, count=len(rows))
+
+
+def parts_of(value: Any) -> Iterator[Any]:
+    """Yield an estimator and all that its parameters hold, at any depth."""
+    if isinstance(value, (list, tuple)):
+        for item in value:
+            yield from parts_of(item)
+    elif hasattr(value, "get_params") and not isinstance(value, type):
+        yield value
+        yield from parts_of(list(value.get_params(deep=False).values()))
 
 
 class TextEstimator(BaseEstimator):
@@ -57,6 +68,10 @@ class BaseTagger(TextEstimator, ABC):
     @abstractmethod
     def _hypotheses(self, X: Any, n: int) -> list[list[Hypothesis]]:
         """Return up to ``n`` hypotheses per row, best first, and at least one."""
+
+    def _utterances(self, X: Any) -> list[Utterance]:
+        self._check_fitted()
+        return as_utterances(X, getattr(self, "splitter_", None))
 
     def _remember(self, labels: Labels, *, has_intents: bool) -> None:
         self.returns_frames_ = labels.given_frames

@@ -67,7 +67,7 @@ def parse(model: Any, texts: Any, lang: str | None = None) -> list[Parse]:
     splitter = splitter_of(model)
     rows = as_rows(texts, "texts")
     utterances = as_utterances(
-        [splitter.split(row, lang) if isinstance(row, str) else row for row in rows]
+        [splitter.split(row, lang, trim=True) if isinstance(row, str) else row for row in rows]
     )
     if lang is not None:
         utterances = [u if u.lang else replace(u, lang=lang) for u in utterances]

@@ -11,3 +11,7 @@ class InputError(CrossluError, ValueError):
 
 class MissingDependencyError(CrossluError, ImportError):
     """An optional package or program is not installed."""
+
+
+class TranslationError(CrossluError, RuntimeError):
+    """A translator cannot do what was asked: its engine, a language pair or a text is missing."""

@@ -23,3 +23,6 @@ MAX_COMPRESSION = 200
 
 MAX_WEIGHTS = 200_000_000
 """Weights that ``all_possible_states`` may ask for."""
+
+MAX_ALIGNED_TOKENS = 2_000
+"""Tokens in an utterance that is aligned with its translation."""

@@ -14,7 +14,7 @@ from crosslu.crf.training_set import TrainingSet
 from crosslu.features.dicts import DictVocabulary
 from crosslu.features.token_features import TokenFeatures
 
-_TEMPERATURE_PER_MARGIN = 0.2
+_TEMPERATURE_PER_MARGIN = 0.15  # Gave held-out span confidences their best log loss.
 _NATIVE_ONLY = ("margin", "warm_start")
 _OURS = ("algorithm", "engine", "constrain", "n_jobs", *_NATIVE_ONLY)
 _STOPPING = ("max_iterations", "num_memories", "epsilon", "period", "delta")

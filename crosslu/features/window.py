@@ -11,7 +11,8 @@ from crosslu.features.gazetteers import Gazetteers
 from crosslu.features.vocabulary import Columns, Template
 
 _MAX_WINDOW = 32
-_CONTEXT = 8  # How far the "rich" preset looks for words on either side.
+_CONTEXT = 4  # How far beyond the window the "rich" preset looks for words.
+_AFFIXES = [f"{side}{n}" for side in ("prefix", "suffix") for n in (1, 2, 3, 4)]
 
 
 class WindowFeatures(FeatureStep):
@@ -30,6 +31,9 @@ class WindowFeatures(FeatureStep):
         Names in ``Utterance.columns``. Each gives n-grams in the window as the words do.
     gazetteers : mapping of str to phrases, optional
         Lists of names, as strings or token lists. Tokens in and next to a match get a feature.
+    conditions : sequence of str, default=()
+        Columns with one value for the whole utterance, such as the "intent" that ``JointTagger``
+        provides. Each gives a feature alone, with the word, and with the word before.
     fold_case, fold_digits : bool, default=True
         Whether words are read without case, and with every digit as 0.
 
@@ -47,6 +51,7 @@ class WindowFeatures(FeatureStep):
         preset: str = "rich",
         columns: Sequence[str] = (),
         gazetteers: Any = None,
+        conditions: Sequence[str] = (),
         fold_case: bool = True,
         fold_digits: bool = True,
     ) -> None:
@@ -55,19 +60,23 @@ class WindowFeatures(FeatureStep):
         self.preset = preset
         self.columns = columns
         self.gazetteers = gazetteers
+        self.conditions = conditions
         self.fold_case = fold_case
         self.fold_digits = fold_digits
 
     def _prepare(self, utterances: Sequence[Utterance]) -> list[Template]:
         self._check_parameters()
-        self.columns_ = list(dict.fromkeys(self.columns))
+        self.columns_ = list(dict.fromkeys([*self.columns, *self.conditions]))
         self.gazetteers_ = Gazetteers(self.gazetteers or {}, self.splitter_)
         word = "token" + ".fold_case" * self.fold_case + ".fold_digits" * self.fold_digits
         templates = list(self._ngrams("w", word))
         if self.preset == "rich":
             templates += self._rich(word)
-        for name in self.columns_:
+        for name in dict.fromkeys(self.columns):
             templates += self._ngrams(f"<{name}>", f"column:{name}")
+        for name in dict.fromkeys(self.conditions):
+            cell = f"<{name}>", f"column:{name}", 0
+            templates += [_at(cell), _at(cell, ("w", word, 0)), _at(cell, ("w", word, -1))]
         for name in self.gazetteers_.phrases:
             templates += [_at((f"in {name}", f"list:{name}", s), padded=False) for s in (-1, 0, 1)]
         return templates
@@ -86,12 +95,12 @@ class WindowFeatures(FeatureStep):
 
     def _rich(self, word: str) -> Iterator[Template]:
         yield Template("bias", ())
-        for affix in ("prefix2", "prefix3", "prefix4", "suffix2", "suffix3"):
+        for affix in (*_AFFIXES, "length"):
             yield _at((affix, f"{word}.{affix}", 0))
         for shift in (-1, 0, 1):
             yield _at(("shape", "token.shape", shift))
             yield _at(("case", "token.case", shift), padded=False)
-        for distance in range(1, _CONTEXT + 1):
+        for distance in range(self.window + 1, self.window + _CONTEXT + 1):
             yield Template("left={}", ((word, -distance),), padded=False)
             yield Template("right={}", ((word, distance),), padded=False)
 
@@ -105,8 +114,9 @@ class WindowFeatures(FeatureStep):
         shortest, longest = self.ngram_range
         check_number("ngram_range[0]", shortest, 1, 2 * self.window + 1, whole=True)
         check_number("ngram_range[1]", longest, shortest, whole=True)
-        if isinstance(self.columns, str):
-            raise InputError(f"columns must be a list of names, as in [{self.columns!r}].")
+        for name, value in (("columns", self.columns), ("conditions", self.conditions)):
+            if isinstance(value, str) or value is None:
+                raise InputError(f"{name} must be a list of names, as in [{value or 'pos'!r}].")
 
 
 def _at(*cells: tuple[str, str, int], padded: bool = True) -> Template:

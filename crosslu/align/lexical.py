@@ -1,0 +1,143 @@
+"""Alignment across languages, learned from parallel text."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.exceptions import NotFittedError
+
+from crosslu.align.base import Aligner
+from crosslu.align.grid import Grid, check_pairs
+from crosslu.align.hmm import link_probabilities
+from crosslu.core.parameters import check_number
+
+# From four back to four on, and then any longer jump.
+_JUMPS = np.array([0.012, 0.02, 0.04, 0.08, 0.1, 0.5, 0.12, 0.04, 0.02, 0.008])
+_ANY_ORDER = np.ones_like(_JUMPS)
+_STEM = 4
+_PRIOR = 1.0  # How many sightings of a word the evidence of its stem and spelling is worth.
+_COGNATE = 0.5
+_LEAST_COUNT = 0.01
+
+
+class LexicalAligner(Aligner):
+    """Aligns translations with two word-alignment HMMs, one each way, trained to agree.
+
+    A word seen rarely or never falls back on its first letters, on spelling (names and numbers)
+    and on the position of its neighbours.
+
+    Parameters
+    ----------
+    n_iter : int, default=8
+        Rounds of expectation maximisation. The first half ignores word order.
+    threshold : float, default=0.25
+        The least probability of a link, averaged over the two directions.
+
+    Attributes
+    ----------
+    source_words_, target_words_ : list of str
+    counts_ : sparse array
+        How often each source word was linked to each target word.
+    """
+
+    def __init__(self, n_iter: int = 8, threshold: float = 0.25) -> None:
+        self.n_iter = n_iter
+        self.threshold = threshold
+
+    def fit(self, sources: Any, targets: Any) -> Self:
+        """Learn which words translate which."""
+        check_number("n_iter", self.n_iter, 1, whole=True)
+        pairs = list(dict.fromkeys(zip(*check_pairs(sources, targets), strict=True)))
+        grid = Grid.of([source for source, _ in pairs], [target for _, target in pairs])
+        words, alike = (grid.source_words, grid.target_words), grid.similarities()
+        lexicon = _Lexicon(*words, csr_array((len(words[0]), len(words[1]))))
+        for iteration in range(self.n_iter):
+            jumps = _ANY_ORDER if iteration < self.n_iter // 2 else _JUMPS
+            one_way, other_way = _probabilities(grid, lexicon, alike, jumps)
+            agreed = np.bincount(grid.cells, np.sqrt(one_way * other_way), len(alike))
+            kept = agreed >= _LEAST_COUNT
+            counts = csr_array((agreed[kept], tuple(grid.couples[:, kept])), lexicon.counts.shape)
+            lexicon = _Lexicon(*words, counts)
+        vars(self).pop("_lexicon", None)
+        self.source_words_, self.target_words_ = words
+        self.counts_ = lexicon.counts.astype(np.float32)
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in super().__getstate__().items() if key != "_lexicon"}
+
+    @cached_property
+    def _lexicon(self) -> "_Lexicon":
+        if not hasattr(self, "counts_"):
+            raise NotFittedError("This LexicalAligner is not fitted yet: call fit first.")
+        return _Lexicon(self.source_words_, self.target_words_, self.counts_)
+
+    def _choose(self, grid: Grid) -> np.ndarray:
+        check_number("threshold", self.threshold, 0, 1)
+        alike = grid.similarities()
+        one_way, other_way = _probabilities(grid, self._lexicon, alike, _JUMPS)
+        chosen = one_way + other_way >= 2 * self.threshold
+        # A word that was copied stands for its original alone, not for a lost neighbour too.
+        is_copy = chosen & (alike == 1)[grid.cells]
+        return is_copy | (chosen & ~np.isin(grid.targets, grid.targets[is_copy], kind="table"))
+
+
+class _Level:
+    """Link counts between words that are cut to some length. The last number is for the unknown."""
+
+    def __init__(
+        self, words: tuple[list[str], list[str]], counts: csr_array, cut: int | None
+    ) -> None:
+        self.cut = cut
+        self.numbers = [
+            {k: n for n, k in enumerate(dict.fromkeys(w[:cut] for w in side))} for side in words
+        ]
+        entries = counts.tocoo()
+        places = [self.find(side, words[side])[k] for side, k in enumerate(entries.coords)]
+        shape = [len(numbers) + 1 for numbers in self.numbers]
+        self.counts = csr_array((entries.data.astype(np.float64), tuple(places)), tuple(shape))
+        self.totals = self.counts.sum(axis=1), self.counts.sum(axis=0)
+
+    def find(self, side: int, words: list[str]) -> np.ndarray:
+        numbers = self.numbers[side]
+        return np.array([numbers.get(word[: self.cut], len(numbers)) for word in words], np.intp)
+
+
+class _Lexicon:
+    def __init__(self, source_words: list[str], target_words: list[str], counts: csr_array) -> None:
+        self.counts = counts
+        self.levels = [_Level((source_words, target_words), counts, cut) for cut in (_STEM, None)]
+
+    def odds(self, grid: Grid, alike: np.ndarray) -> list[np.ndarray]:
+        """Return, each way, how much likelier a couple's one word makes the other than chance."""
+        sides = grid.source_words, grid.target_words
+        spelling = 1 + 300 * (np.maximum(alike - _COGNATE, 0) / (1 - _COGNATE)) ** 2
+        odds = [spelling, spelling]
+        for level in self.levels:
+            i, j = (level.find(side, sides[side])[grid.couples[side]] for side in (0, 1))
+            counts, totals = level.counts[i, j], (level.totals[0][i], level.totals[1][j])
+            overall = level.totals[0].sum() + 1
+            for way in (0, 1):
+                given, emitted = totals[way], totals[1 - way]
+                seen = counts * overall / (emitted + _PRIOR)
+                unseen = _PRIOR / (emitted + _PRIOR) * given * _NOVELTY
+                odds[way] = (seen + (unseen + _PRIOR) * odds[way]) / (given + _PRIOR)
+        return odds
+
+
+_NOVELTY = 0.3  # How readily a known word translates to one that is new.
+
+
+def _probabilities(
+    grid: Grid, lexicon: _Lexicon, alike: np.ndarray, jumps: np.ndarray
+) -> list[np.ndarray]:
+    if len(grid.cells) == 0:
+        return [np.zeros(0), np.zeros(0)]
+    lengths = grid.heights, grid.widths
+    return [
+        link_probabilities(
+            odds[grid.cells], grid.starts, lengths[way], lengths[1 - way], way == 0, jumps
+        )
+        for way, odds in enumerate(lexicon.odds(grid, alike))
+    ]

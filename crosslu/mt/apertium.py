@@ -1,0 +1,118 @@
+"""Rule-based translation with an installed Apertium."""
+
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+from typing import Any
+
+import regex
+
+from crosslu.core.errors import TranslationError
+from crosslu.core.languages import base_language
+from crosslu.mt.apertium_stream import Mode, escape, unescape
+from crosslu.mt.base import CachedTranslator
+
+_REVISION = 1  # Of what this module does to the text; part of the cache's key.
+_WORD = regex.compile(r"(?<![\w'’])\p{Ll}[\p{L}\p{M}]*")
+_LONG_WORD = re.compile(r"(\S{200,})")
+_NAME_TAG = "<np>"
+_CODES = (
+    "afr=af arg=an ara=ar bel=be bul=bg bre=br cat=ca ces=cs cym=cy dan=da deu=de eng=en epo=eo "
+    "spa=es eus=eu fra=fr glg=gl hin=hi ind=id isl=is ita=it kaz=kk mkd=mk zlm=ms mlt=mt nob=nb "
+    "nld=nl nno=nn nor=no oci=oc pol=pl por=pt ron=ro rus=ru srd=sc sme=se hbs=sh slv=sl swe=sv "
+    "tur=tr tat=tt ukr=uk urd=ur"
+)
+_SHORT = {pair[:3]: pair[4:] for pair in _CODES.split()}
+
+
+class ApertiumTranslator(CachedTranslator):
+    """Translates offline with Apertium, which must be installed with the language pair.
+
+    Lower-case input gives lower-case output, and unknown words pass through unmarked.
+
+    Parameters
+    ----------
+    capitalise : bool, default=True
+        Apertium knows "Monday" and "I" but not "monday" and "i", as transcripts have them. This
+        gives such words their capital before translating. Names are left, and so stay as they are.
+    """
+
+    _batch_size = 5000
+
+    def __init__(self, capitalise: bool = True) -> None:
+        self.capitalise = capitalise
+
+    def languages(self, target: str) -> list[str]:
+        """Return the languages that an installed pair translates into ``target``."""
+        return sorted({first for first, second in _modes() if second == base_language(target)})
+
+    def _identity(self, source: str, target: str) -> Any:
+        words = shlex.split(_find_mode(source, target).read_text())
+        files = [(w, os.stat(w).st_size, os.stat(w).st_mtime) for w in words if os.path.isabs(w)]
+        return _REVISION, bool(self.capitalise), words, files
+
+    def _run(self, texts: list[str], source: str, target: str) -> list[str]:
+        mode = Mode(_find_mode(source, target), _program().parent)
+        sentences = _capitalised(texts, mode) if self.capitalise else texts
+        # The full stop makes the tagger and the rules see the end of a sentence.
+        outputs = mode.translate([f"{_protected(sentence)} .[]" for sentence in sentences])
+        return [_restored(output, text) for output, text in zip(outputs, texts, strict=True)]
+
+
+def _program() -> Path:
+    program = shutil.which("apertium")
+    if program is None:
+        raise TranslationError(
+            "Apertium is not installed. On Debian or Ubuntu, run: "
+            "sudo apt-get install apertium apertium-eng-spa"
+        )
+    return Path(program).resolve()
+
+
+def _modes() -> dict[tuple[str, str], Path]:
+    """Return the installed directions, without their regional variants."""
+    data = os.environ.get("APERTIUM_DATADIR") or _program().parents[1] / "share" / "apertium"
+    found = {}
+    for path in sorted(Path(data, "modes").glob("*.mode")):
+        if match := re.fullmatch(r"([a-z]{2,3})-([a-z]{2,3})", path.stem):
+            found[_SHORT.get(match[1], match[1]), _SHORT.get(match[2], match[2])] = path
+    return found
+
+
+def _find_mode(source: str, target: str) -> Path:
+    modes = _modes()
+    pair = _SHORT.get(source, source), _SHORT.get(target, target)
+    if pair not in modes:
+        installed = ", ".join(f"{first} to {second}" for first, second in modes) or "none"
+        raise TranslationError(
+            f"Apertium has no pair from {source} to {target} (installed: {installed}). Look for "
+            "one with: apt-cache search apertium, or use another translator."
+        )
+    return modes[pair]
+
+
+def _capitalised(texts: list[str], mode: Mode) -> list[str]:
+    words = sorted({word for text in texts for word in _WORD.findall(text) if len(word) < 40})
+    readings = mode.analyse([f"{form} " for word in words for form in (word, word.capitalize())])
+    better = {
+        word: word.capitalize()
+        for word, lower, upper in zip(words, readings[::2], readings[1::2], strict=True)
+        if "/*" in lower and "/*" not in upper and _NAME_TAG not in upper
+    }
+    return [_WORD.sub(lambda match: better.get(match[0], match[0]), text) for text in texts]
+
+
+def _protected(text: str) -> str:
+    """Escape a text. Very long words, on which Apertium is slow, become blanks that it passes on."""
+    parts = _LONG_WORD.split(text)
+    return "".join(f"[{escape(p)}]" if k % 2 else escape(p) for k, p in enumerate(parts))
+
+
+def _restored(output: str, original: str) -> str:
+    output = re.sub(r"\.?\[\]\s*$", "", output)
+    text = " ".join(unescape(output).split())
+    if original == original.lower():
+        return text.lower()
+    return text[:1].lower() + text[1:] if original[:1].islower() else text

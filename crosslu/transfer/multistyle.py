@@ -1,0 +1,125 @@
+"""Training on clean and augmented rows together."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import check_random_state
+
+from crosslu.base import BaseTagger, parts_of
+from crosslu.core.checks import as_frames, check_training
+from crosslu.core.errors import InputError
+from crosslu.core.frame import Frame, Hypothesis
+from crosslu.core.parameters import check_number
+from crosslu.inference import nbest, splitter_of, unwrap
+
+
+class MultiStyle(BaseTagger):
+    """Fits an estimator to the clean rows and to augmented copies of them (He et al. 2013).
+
+    The copies are made inside ``fit``, so a cross-validation around it never tests on the source
+    of a training row. Each copy has its source's weight, and shares a group with it.
+
+    Parameters
+    ----------
+    estimator : tagger or Pipeline
+        May hold a ``CRFCV``, but no stock search: put that outside.
+    augmenter : augmenter or list of augmenters
+    ratio : float, default=1.0
+        The share of the rows that each augmenter is given. Above 1, it is given all, and its rows
+        weigh that much more.
+    keep_clean : bool, default=True
+    random_state : int, RandomState or None, default=0
+        Draws the share. With one seed, a larger share contains a smaller one.
+
+    Attributes
+    ----------
+    estimator_ : the fitted estimator
+    reports_ : list of AugmentationReport
+        One for each augmenter.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        augmenter: Any,
+        ratio: float = 1.0,
+        keep_clean: bool = True,
+        random_state: Any = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.augmenter = augmenter
+        self.ratio = ratio
+        self.keep_clean = keep_clean
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Augment, then fit a clone of the estimator."""
+        augmenters = self._check_parameters()
+        utterances, labels = check_training(X, y, sample_weight)
+        taken = {frame.group for frame in labels.frames}
+        free = (group for group in range(len(utterances) + len(taken)) if group not in taken)
+        frames = [
+            f if f.group is not None else Frame(f.tags, f.intent, f.weight, next(free))
+            for f in labels.frames
+        ]
+        X_all, y_all = (list(utterances), list(frames)) if self.keep_clean else ([], [])
+        random, reports = check_random_state(self.random_state), []
+        counted = np.flatnonzero([frame.weight for frame in frames])
+        stated = {u.lang for u in utterances} - {None}
+        for augmenter in augmenters if self.ratio else []:
+            rows = np.sort(random.permutation(counted)[: max(1, round(self.ratio * len(counted)))])
+            drawn = [utterances[row] for row in rows]
+            if len(stated) == 1 and getattr(augmenter, "source", None) is None:
+                # The language may be stated only on rows that were not drawn.
+                drawn = [u if u.lang else replace(u, lang=min(stated)) for u in drawn]
+            new = augmenter.augment(drawn, [frames[row] for row in rows])
+            X_all += new.X
+            y_all += (
+                [replace(f, weight=f.weight * self.ratio) for f in new.y]
+                if self.ratio > 1
+                else new.y
+            )
+            reports.append(new.report)
+        if not X_all:
+            detail = "; ".join(map(str, reports)) or "ratio is 0"
+            raise InputError(f"No rows are left to train on ({detail}): use keep_clean=True.")
+        self.estimator_, self.reports_ = clone(self.estimator).fit(X_all, y_all), reports
+        self.splitter_ = splitter_of(self.estimator_)
+        self._remember(labels, has_intents=unwrap(self.estimator_)[1].has_intents_)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the estimator's marginals."""
+        utterances = self._utterances(X)
+        return self.estimator_.predict_proba(utterances)
+
+    @property
+    def classes_(self) -> list[str]:
+        """The labels."""
+        self._check_fitted()
+        return unwrap(self.estimator_)[1].classes_
+
+    def _decode(self, X: Any) -> list[Frame]:
+        return as_frames(self.estimator_.predict(self._utterances(X)))
+
+    def _hypotheses(self, X: Any, n: int) -> list[list[Hypothesis]]:
+        return nbest(self.estimator_, self._utterances(X), n)
+
+    def _check_parameters(self) -> list[Any]:
+        check_number("ratio", self.ratio, 0)
+        for part in parts_of(self.estimator):
+            if hasattr(part, "param_grid") or hasattr(part, "param_distributions"):
+                name = type(part).__name__
+                raise InputError(
+                    f"A {name} inside MultiStyle would test on the sources of its training rows. "
+                    f"Put it outside, as in {name}(MultiStyle(...), ...), or use CRFCV inside."
+                )
+        augmenters = (
+            self.augmenter if isinstance(self.augmenter, (list, tuple)) else [self.augmenter]
+        )
+        for augmenter in augmenters:
+            if not hasattr(augmenter, "augment"):
+                raise InputError(f"Wanted an augmenter such as RoundTrip(...), got {augmenter!r}.")
+        return list(augmenters)
