@@ -36,6 +36,7 @@ from .io.reading import load_gazetteers as load_gazetteers
 from .io.writing import save_corpus as save_corpus
 from .mt.apertium import ApertiumTranslator as ApertiumTranslator
 from .mt.table import TableTranslator as TableTranslator
+from .neural.blstm import BLSTMCRF as BLSTMCRF
 from .transfer.augmentation import Augmentation as Augmentation
 from .transfer.augmenters import RoundTrip as RoundTrip
 from .transfer.augmenters import Translate as Translate

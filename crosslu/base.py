@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from crosslu.core.checks import Labels, as_rows, as_utterances, check_training
+from crosslu.core.checks import Labels, as_frames, as_utterances, check_training
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.parameters import check_number
 from crosslu.core.utterance import Utterance
@@ -29,6 +30,16 @@ def parts_of(value: Any) -> Iterator[Any]:
     elif hasattr(value, "get_params") and not isinstance(value, type):
         yield value
         yield from parts_of(list(value.get_params(deep=False).values()))
+
+
+def frame_score(
+    gold: list[Frame], predicted: list[Frame], scheme: str | None, sample_weight: Any = None
+) -> float:
+    """Return what ``BaseTagger.score`` describes."""
+    metrics: list[Any] = [slot_f1 if scheme else token_accuracy]
+    if all(any(frame.intent is not None for frame in side) for side in (gold, predicted)):
+        metrics.append(intent_accuracy)
+    return fmean(metric(gold, predicted, sample_weight=sample_weight) for metric in metrics)
 
 
 class TextEstimator(BaseEstimator):
@@ -99,13 +110,7 @@ class BaseTagger(TextEstimator, ABC):
         if hasattr(self, "splitter_"):
             X, labels = check_training(X, y, splitter=self.splitter_)
             y = labels.frames
-        y = as_rows(y, "y")
-        predicted = self._decode(X)
-        tag_metric = slot_f1 if self.scheme_ else token_accuracy
-        score = tag_metric(y, predicted, sample_weight=sample_weight)
-        if self.has_intents_ and any(getattr(row, "intent", None) is not None for row in y):
-            return (score + intent_accuracy(y, predicted, sample_weight=sample_weight)) / 2
-        return score
+        return frame_score(as_frames(y), self._decode(X), self.scheme_, sample_weight)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "returns_frames_")

@@ -35,10 +35,14 @@ class Decoder:
             chain = Chain(*(np.where(allowed, scores, -np.inf) for allowed, scores in parts))
         self.chain = chain
 
-    def tags(self, scores: np.ndarray, offsets: np.ndarray, first_row: int = 0) -> list[list[str]]:
-        """Return the best tags of each row. ``first_row`` numbers the rows in an error."""
+    def tags(
+        self, scores: np.ndarray, offsets: np.ndarray, names: Sequence[int]
+    ) -> list[list[str]]:
+        """Return the best tags of each row. ``names`` has the rows' numbers, for an error."""
         best = self.chain.viterbi(scores, offsets)
-        return self._spell(best, offsets, first_row)
+        self._check_paths(best, offsets, names)
+        tags = self.labels[best].tolist()
+        return [tags[first:stop] for first, stop in pairwise(offsets.tolist())]
 
     def marginals(self, scores: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:
         """Return each row's ``(n_tokens, n_labels)`` probabilities."""
@@ -47,7 +51,7 @@ class Decoder:
         return [marginals[first:stop] for first, stop in pairwise(offsets.tolist())]
 
     def hypotheses(
-        self, scores: np.ndarray, offsets: np.ndarray, n: int, first_row: int = 0
+        self, scores: np.ndarray, offsets: np.ndarray, n: int, names: Sequence[int]
     ) -> list[list[Hypothesis]]:
         """Return up to ``n`` frames per row, with exact sequence and span probabilities."""
         posterior = self.chain.posterior(scores, offsets)
@@ -56,7 +60,7 @@ class Decoder:
             totals = self.chain.path_scores(scores, offsets, paths[0])[:, None]
         else:
             paths, totals = self.chain.nbest(scores, offsets, n)
-        self._check_paths(paths[0], offsets, first_row)
+        self._check_paths(paths[0], offsets, names)
         probabilities = np.exp(totals - posterior.log_z[:, None]).clip(max=1)
         ranked: list[list[Hypothesis]] = [[] for _ in totals]
         for rank, path in enumerate(paths[: np.isfinite(totals).sum(axis=1).max(initial=0)]):
@@ -69,18 +73,13 @@ class Decoder:
                 ranked[row].append(Hypothesis(frame, float(probabilities[row, rank]), of_spans))
         return ranked
 
-    def _check_paths(self, best: np.ndarray, offsets: np.ndarray, first_row: int) -> None:
+    def _check_paths(self, best: np.ndarray, offsets: np.ndarray, names: Sequence[int]) -> None:
         if len(best) and best[best.argmin()] < 0:
-            row = first_row + np.searchsorted(offsets, best.argmin(), side="right") - 1
+            row = names[int(np.searchsorted(offsets, best.argmin(), side="right")) - 1]
             raise InputError(
                 f"Row {row} has no valid sequence of the tags that it may take: allow more "
                 "tags, or use constrain=False."
             )
-
-    def _spell(self, best: np.ndarray, offsets: np.ndarray, first_row: int) -> list[list[str]]:
-        self._check_paths(best, offsets, first_row)
-        tags = self.labels[best].tolist()
-        return [tags[first:stop] for first, stop in pairwise(offsets.tolist())]
 
     @cached_property
     def _siblings(self) -> np.ndarray:

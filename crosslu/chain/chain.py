@@ -4,11 +4,23 @@ from functools import cached_property
 
 import numpy as np
 
+from crosslu.chain.jit import kernel
 from crosslu.chain.lattice import Factors
 from crosslu.chain.nbest import n_best_paths
 from crosslu.chain.posterior import Posterior
 from crosslu.chain.products import Matrix, dense_matrix, sparse_matrix
-from crosslu.chain.simd import EXP_FLOOR, padded
+from crosslu.chain.simd import (
+    LANES,
+    aligned,
+    exp,
+    lane_max,
+    load,
+    maximum,
+    padded,
+    splat,
+    store,
+    transpose,
+)
 from crosslu.chain.viterbi import Tables, best_paths, make_tables
 
 
@@ -58,32 +70,29 @@ class Chain:
         self, scores: np.ndarray, offsets: np.ndarray, labels: np.ndarray
     ) -> np.ndarray:
         """Return the score of one path in each row, summed in float64."""
-        filled = offsets[1:] > offsets[:-1]
-        firsts, lasts = offsets[:-1][filled], offsets[1:][filled] - 1
-        steps = np.empty(len(labels))
-        steps[1:] = self.transitions[labels[:-1], labels[1:]]
-        steps[firsts] = self.start[labels[firsts]]
-        steps[lasts] += self.end[labels[lasts]]
-        steps += scores[np.arange(len(labels)), labels]
-        totals = np.zeros(len(filled))
-        totals[filled] = np.add.reduceat(steps, firsts)
-        return totals
+        return _path_scores(scores, offsets, labels, self.transitions, self.start, self.end)
 
     @cached_property
     def tables(self) -> Tables:
         """The layout that Viterbi reads."""
         return make_tables(self.transitions, self.start, self.end)
 
-    @cached_property
+    @property
     def transition_factors(self) -> np.ndarray:
         """``exp(transitions)`` over its largest entry, with rows padded to whole vectors."""
-        return _pad(_relative_exp(self.transitions))
+        n = len(self.start)
+        return self.factors.forward.values.reshape(n, -1)[:, : padded(n)]
 
     @cached_property
     def factors(self) -> Factors:
         """The layout that scaled forward-backward reads."""
-        backward = _pad(self.transition_factors[:, : len(self.start)].T)
-        return self._factors(dense_matrix(self.transition_factors), dense_matrix(backward))
+        n, width = len(self.start), padded(len(self.start))
+        # With an odd number of vectors in a row, a column's do not crowd one set of the cache.
+        forward, backward = aligned(2, width, width | LANES, fill=np.empty)
+        forward[n:] = 0
+        peak = _exponentiate(np.ascontiguousarray(self.transitions), forward)
+        _transpose(forward, backward)
+        return self._factors(dense_matrix(forward[:n]), dense_matrix(backward[:n]), peak)
 
     def sparse_factors(self, sources: np.ndarray, targets: np.ndarray) -> Factors:
         """Return factors that are quicker to apply, given the only transitions that are not 0.
@@ -91,35 +100,64 @@ class Chain:
         Each listed factor is added to that of an unlisted transition. A score of ``-s`` therefore
         costs ``exp(s)`` times the rounding error.
         """
-        peak, n = max(float(self.transitions.max()), 0.0), len(self.start)
-        listed = np.exp(self.transitions[sources, targets].astype(np.float64) - peak)
-        forward = sparse_matrix(sources, targets, listed, np.exp(-peak), n)
-        backward = sparse_matrix(targets, sources, listed, np.exp(-peak), n)
-        return self._factors(forward, backward)._replace(log_transition=peak)
+        scores, n = self.transitions[sources, targets].astype(np.float64), len(self.start)
+        peak = float(scores.max(initial=0))
+        listed, base = np.exp(scores - peak), np.exp(-peak)
+        forward = sparse_matrix(sources, targets, listed, base, n)
+        return self._factors(forward, sparse_matrix(targets, sources, listed, base, n), peak)
 
-    def _factors(self, forward: Matrix, backward: Matrix) -> Factors:
-        return Factors(
-            forward,
-            backward,
-            _relative_exp(self.start),
-            _relative_exp(self.end),
-            _peak(self.transitions),
-            _peak(self.start) + _peak(self.end),
-        )
+    def _factors(self, forward: Matrix, backward: Matrix, peak: float) -> Factors:
+        n = len(self.start)
+        start, end = np.empty((2, 1, padded(n)), np.float32)
+        log_edges = _exponentiate(self.start[None].copy(), start)
+        log_edges += _exponentiate(self.end[None].copy(), end)
+        return Factors(forward, backward, start[0, :n], end[0, :n], peak, log_edges)
 
 
-def _peak(scores: np.ndarray) -> float:
-    peak = float(scores.max())
-    return 0.0 if peak == -np.inf else peak
+@kernel
+def _path_scores(
+    scores: np.ndarray,
+    offsets: np.ndarray,
+    labels: np.ndarray,
+    transitions: np.ndarray,
+    start: np.ndarray,
+    end: np.ndarray,
+) -> np.ndarray:
+    totals = np.empty(len(offsets) - 1)
+    for row in range(len(totals)):
+        first, stop = offsets[row], offsets[row + 1]
+        total = np.float64(start[labels[first]]) + end[labels[stop - 1]] if first < stop else 0.0
+        for t in range(first, stop):
+            total += scores[t, labels[t]]
+            total += transitions[labels[t - 1], labels[t]] if t > first else 0
+        totals[row] = total
+    return totals
 
 
-def _relative_exp(scores: np.ndarray) -> np.ndarray:
-    relative = (scores - _peak(scores)).astype(np.float32, copy=False)
-    relative[relative < EXP_FLOOR] = -np.inf
-    return np.exp(relative, out=relative)
+@kernel
+def _exponentiate(scores: np.ndarray, out: np.ndarray) -> float:
+    """Write ``exp(scores - peak)`` to the first rows of ``out``, padded with 0; return the peak."""
+    (n_rows, n_columns), width = scores.shape, out.shape[1]
+    peaks = splat(-np.inf)
+    for i in range(n_rows):
+        for j in range(n_columns):
+            out[i, j] = scores[i, j]
+        for j in range(n_columns, width):
+            out[i, j] = -np.inf
+    for at in range(0, n_rows * width, LANES):
+        peaks = maximum(load(out, at), peaks)
+    peak = lane_max(peaks) if lane_max(peaks) > -np.inf else np.float32(0)
+    for at in range(0, n_rows * width, LANES):
+        store(out, at, exp(load(out, at) - splat(peak)))
+    return peak
 
 
-def _pad(square: np.ndarray) -> np.ndarray:
-    result = np.zeros((len(square), padded(len(square))), np.float32)
-    result[:, : len(square)] = square
-    return result
+@kernel
+def _transpose(square: np.ndarray, out: np.ndarray) -> None:
+    size, stride = square.shape
+    rows = np.empty(LANES, np.intp)
+    for lane in range(LANES):
+        rows[lane] = lane * stride
+    for i in range(0, size, LANES):
+        for j in range(0, size, LANES):
+            transpose(square, i * stride + j, rows, out, j * stride + i, rows)

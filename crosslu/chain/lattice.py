@@ -14,6 +14,7 @@ from crosslu.chain.jit import kernel
 from crosslu.chain.products import Matrix, multiply
 from crosslu.chain.simd import (
     LANES,
+    SQUARE,
     aligned,
     exp,
     fma,
@@ -29,7 +30,6 @@ from crosslu.chain.simd import (
 _FLOOR = 1e-24
 _TOLERANCE = 1e-7
 _MAX_CELLS = 1 << 23  # Tokens times labels. A block takes 12 bytes for each, in each lane.
-_STEP_ROWS = np.arange(LANES) * LANES
 
 
 class Factors(NamedTuple):
@@ -93,7 +93,8 @@ def make_blocks(lengths: np.ndarray, n_labels: int) -> Blocks:
 def make_lattice(lengths: np.ndarray, n_labels: int) -> Lattice:
     """Allocate for the longest block, given ``Blocks.lengths``."""
     steps = int(lengths[0, 0]) if len(lengths) else 0
-    memory = aligned(3 * steps + 1, padded(n_labels), LANES)
+    memory = aligned(3 * steps + 1, padded(n_labels), LANES, fill=np.empty)
+    memory[:, n_labels:] = 0
     cells, before, after = memory[:-1].reshape(3, steps, *memory.shape[1:])
     scales = np.empty((steps + 1, LANES), np.float32)
     return Lattice(cells, before, after, scales, memory[-1], np.empty(LANES))
@@ -104,7 +105,7 @@ def read_step(tokens: np.ndarray, places: np.ndarray, steps: np.ndarray, step: i
     """Fill a step from ``tokens[token, width]``; lane k reads at flat index ``places[k]``."""
     width = steps.shape[1]
     for j in range(0, width, LANES):
-        transpose(tokens, j, places, steps, (step * width + j) * LANES, _STEP_ROWS)
+        transpose(tokens, j, places, steps, (step * width + j) * LANES, SQUARE)
 
 
 @kernel
@@ -112,7 +113,7 @@ def write_step(steps: np.ndarray, step: int, tokens: np.ndarray, places: np.ndar
     """Do the reverse of ``read_step``."""
     width = steps.shape[1]
     for j in range(0, width, LANES):
-        transpose(steps, (step * width + j) * LANES, _STEP_ROWS, tokens, j, places)
+        transpose(steps, (step * width + j) * LANES, SQUARE, tokens, j, places)
 
 
 @kernel
@@ -123,10 +124,13 @@ def _forward(factors: Factors, lengths: np.ndarray, lattice: Lattice) -> None:
         log_z[lane] = factors.log_edges + (lengths[lane] - 1.0) * factors.log_transition
     for j in range(n_labels):
         store(carry, j * LANES, splat(factors.start[j]))
+    live = LANES
     for t in range(int(lengths[0])):
         at = t * stride
+        while lengths[live - 1] <= t:
+            live -= 1
         if t:
-            multiply(factors.forward, n_labels, before, at - stride, carry)
+            multiply(factors.forward, n_labels, before, at - stride, live, carry)
         peak = other = splat(-np.inf)
         for j in range(n_labels):
             peak, other = other, maximum(load(cells, at + j * LANES), peak)
@@ -143,9 +147,8 @@ def _forward(factors: Factors, lengths: np.ndarray, lattice: Lattice) -> None:
             store(before, j, load(before, j) * scale)
         store(scales, t * LANES, scale)
         store(scales, spare * LANES, peak)
-        for lane in range(LANES):
-            if t < lengths[lane]:
-                log_z[lane] += np.float64(scales[spare, lane]) - np.log(scales[t, lane])
+        for lane in range(live):
+            log_z[lane] += np.float64(scales[spare, lane]) - np.log(scales[t, lane])
 
 
 @kernel
@@ -159,7 +162,7 @@ def _backward(factors: Factors, lengths: np.ndarray, lattice: Lattice) -> None:
     for t in range(int(lengths[0]) - 1, -1, -1):
         at = t * stride
         if begun:
-            multiply(factors.backward, n_labels, after, at + stride, carry)
+            multiply(factors.backward, n_labels, after, at + stride, begun, carry)
         if begun < LANES and lengths[begun] == t + 1:
             total = splat(_FLOOR)
             for j in range(n_labels):

@@ -16,8 +16,8 @@ from crosslu.chain.lattice import (
     write_step,
 )
 from crosslu.chain.logspace import LogRow, add_pair_counts, solve_row
-from crosslu.chain.products import add_outer_products
-from crosslu.chain.simd import LANES, aligned, padded
+from crosslu.chain.products import CHUNK, add_outer_products
+from crosslu.chain.simd import LANES, aligned, load, padded, splat, store
 
 if TYPE_CHECKING:
     from crosslu.chain.chain import Chain
@@ -59,21 +59,14 @@ class Posterior:
             self.log_z[row], self.marginals[tokens] = solved.log_z, solved.marginals
             self.log_rows[row] = solved
 
-    def transition_counts(self, weights: np.ndarray) -> np.ndarray:
-        """Return the expected counts ``[from, to]``, summed over rows with a weight each."""
-        n_labels = len(self._chain.start)
-        # Small weights keep the products far from overflow.
-        scale = float(np.abs(weights).max(initial=0)) or 1.0
-        token_weights = (weights / scale).astype(np.float32).repeat(self._lengths)
-        counts = aligned(n_labels, padded(n_labels))
-        add_outer_products(self._before[:-2] * token_weights[:, None], self._after[:-2], counts)
-        counts *= self._chain.transition_factors
-        total = counts[:, :n_labels].astype(self.marginals.dtype, copy=False) * scale
+    def add_transition_counts(self, weights: np.ndarray, out: np.ndarray) -> None:
+        """Add to ``out[from, to]`` the expected counts, summed over rows with a weight each."""
+        weights = weights.astype(np.float64)
+        if len(self.log_rows) < len(weights):
+            parts = self._before, self._after, self._chain.transition_factors
+            _add_counts(*parts, self._offsets, weights, out)
         for row, solved in self.log_rows.items():
-            exact = np.zeros(total.shape)
-            add_pair_counts(solved, self._chain.transitions, float(weights[row]), exact)
-            total += exact
-        return total
+            add_pair_counts(solved, self._chain.transitions, weights[row], out)
 
     def pair_probabilities(
         self, tokens: np.ndarray, previous: np.ndarray, current: np.ndarray
@@ -126,3 +119,32 @@ def _solve_blocks(
         for lane in range(LANES):
             if lengths[lane]:
                 log_z[rows[lane]] = lattice.log_z[lane]
+
+
+@kernel
+def _add_counts(
+    before: np.ndarray,
+    after: np.ndarray,
+    factors: np.ndarray,
+    offsets: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    n_labels, width = factors.shape
+    scale = 1e-300  # Weights of at most 1 keep the products far from overflow.
+    for weight in weights:
+        scale = max(scale, abs(weight))
+    sums = np.zeros((n_labels, width), np.float32)
+    left, row = np.empty((CHUNK, width), np.float32), 0
+    for first in range(0, offsets[-1], CHUNK):
+        size = min(CHUNK, offsets[-1] - first)
+        for k in range(size):
+            while offsets[row + 1] <= first + k:
+                row += 1
+            for j in range(0, width, LANES):
+                value = load(before, (first + k) * width + j) * splat(weights[row] / scale)
+                store(left, k * width + j, value)
+        add_outer_products(left[:size], after[first : first + size], sums)
+    for i in range(n_labels):
+        for j in range(n_labels):
+            out[i, j] += sums[i, j] * factors[i, j] * scale

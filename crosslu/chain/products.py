@@ -8,17 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from crosslu.chain.jit import kernel
-from crosslu.chain.simd import LANES, fma, load, splat, store
+from crosslu.chain.simd import LANES, SQUARE, fma, load, splat, store, transpose
 
 PANEL = 8
 """Results that the dense product keeps in registers."""
+
+CHUNK = 32
+"""Tokens to give ``add_outer_products`` at once, so that they stay in the first-level cache."""
 
 
 class Matrix(NamedTuple):
     """A square matrix that multiplies steps.
 
-    Dense if ``pointers`` is empty: ``values[j // PANEL, i, j % PANEL]``, flattened, leads from
-    label ``i`` to label ``j``. Otherwise ``base`` everywhere plus, into label ``j``, the
+    Dense if ``pointers`` is empty: ``values[i, j]``, flattened, leads from label ``i`` to label
+    ``j``. Otherwise ``base`` everywhere plus, into label ``j``, the
     ``values[pointers[j]:pointers[j + 1]]`` from the labels at ``places``, which are times LANES.
     """
 
@@ -32,9 +35,8 @@ _NONE = np.zeros(0, np.uint32)
 
 
 def dense_matrix(factors: np.ndarray) -> Matrix:
-    """Lay out ``factors[n_labels, padded(n_labels)]``."""
-    panels = factors.reshape(len(factors), -1, PANEL).swapaxes(0, 1)
-    return Matrix(panels.ravel(), _NONE, _NONE, np.float32(0))
+    """Wrap ``factors[n_labels, width]``, whose rows are padded with zeros to whole vectors."""
+    return Matrix(factors.reshape(-1), _NONE, _NONE, np.float32(0))
 
 
 def sparse_matrix(
@@ -77,14 +79,25 @@ def _panel(
 
 
 @kernel
-def multiply(matrix: Matrix, n_labels: int, source: np.ndarray, at: int, out: np.ndarray) -> None:
-    """Write to ``out`` the step at flat index ``at`` of ``source``, times the matrix."""
+def multiply(
+    matrix: Matrix, n_labels: int, source: np.ndarray, at: int, n_lanes: int, out: np.ndarray
+) -> None:
+    """Write to ``out`` the step at flat index ``at`` of ``source``, times the matrix.
+
+    Lanes from ``n_lanes`` on get their product or zero, whichever is quicker.
+    """
     values, pointers, places, base = matrix
     if len(pointers) == 0:
-        for j in range(0, n_labels, PANEL):
-            sums = _panel(values, j * n_labels, PANEL, source, at, LANES, n_labels)
-            for r in range(PANEL):
-                store(out, (j + r) * LANES, sums[r])
+        stride = len(values) // n_labels
+        for j in range(0, n_labels, LANES):
+            for lane in range(0, LANES, PANEL):
+                depth = n_labels if lane < n_lanes else 0
+                sums = _panel(
+                    source.reshape(source.size), at + lane, LANES, values, j, stride, depth
+                )
+                for r in range(PANEL):
+                    store(out, (j + lane + r) * LANES, sums[r])
+            transpose(out, j * LANES, SQUARE, out, j * LANES, SQUARE)
         return
     even = odd = splat(0)
     for i in range(n_labels):
@@ -102,15 +115,12 @@ def add_outer_products(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> 
     """Add ``left.T @ right`` to ``out[n_labels, width]``; both are ``[n_tokens, width]``."""
     n_labels, width = out.shape
     numbers = left.reshape(left.size)
-    chunk = 64
-    for first in range(0, len(left), chunk):
-        depth, at = min(chunk, len(left) - first), first * width
-        for j in range(0, n_labels, LANES):
-            for i in range(0, n_labels, PANEL):
-                sums = _panel(numbers, at + i, width, right, at + j, width, depth)
-                for r in range(min(PANEL, n_labels - i)):
-                    cell = (i + r) * width + j
-                    store(out, cell, load(out, cell) + sums[r])
+    for j in range(0, n_labels, LANES):
+        for i in range(0, n_labels, PANEL):
+            sums = _panel(numbers, i, width, right, j, width, len(left))
+            for r in range(min(PANEL, n_labels - i)):
+                cell = (i + r) * width + j
+                store(out, cell, load(out, cell) + sums[r])
 
 
 @kernel

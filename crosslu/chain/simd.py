@@ -22,8 +22,10 @@ if _FEATURES is None:
 LANES = 16 if "+avx512f" in _FEATURES else 8
 """Numbers in a vector."""
 
-EXP_FLOOR = -57.0
-"""``exp`` gives zero below this, which keeps denormal numbers out of later products."""
+SQUARE = np.arange(LANES) * LANES
+"""For ``transpose``: where the vectors of a square begin, if it lies in one piece."""
+
+_EXP_FLOOR = -57.0  # Zero below this keeps denormal numbers out of later products.
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(ir.IntType(32), LANES)
@@ -34,11 +36,11 @@ def padded(n: int) -> int:
     return -(-n // LANES) * LANES
 
 
-def aligned(*shape: int) -> np.ndarray:
-    """Return float32 zeros that begin on a cache line."""
+def aligned(*shape: int, fill: Callable[..., np.ndarray] = np.zeros) -> np.ndarray:
+    """Return float32 zeros, or what ``fill`` makes, beginning on a cache line."""
     size = math.prod(shape)
-    memory = np.zeros(size + 16, np.float32)
-    skip = -memory.ctypes.data % 64 // 4
+    memory = fill(size + 16, np.float32)
+    skip = -memory.__array_interface__["data"][0] % 64 // 4
     return memory[skip : skip + size].reshape(shape)
 
 
@@ -188,7 +190,7 @@ lane_sum = _across_lanes(ir.IRBuilder.fadd)
 
 @intrinsic
 def exp(typing: Any, x: Any) -> Any:
-    """Return ``e ** x`` for ``x`` up to 88, to float32's precision. NaN stays NaN."""
+    """Return ``e ** x`` for ``x`` up to 88, to float32's precision; 0 below -57."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         def multiply_add(a: Any, b: Any, c: Any) -> Any:
@@ -206,7 +208,7 @@ def exp(typing: Any, x: Any) -> Any:
             series = multiply_add(series, r, _constant(1 / math.factorial(power)))
         two_to_n = builder.shl(builder.bitcast(rounded, _INTS), ir.Constant(_INTS, [23] * LANES))
         result = builder.fmul(series, builder.bitcast(two_to_n, _FLOATS))
-        is_tiny = builder.fcmp_ordered("<", x, _constant(EXP_FLOOR))
+        is_tiny = builder.fcmp_ordered("<", x, _constant(_EXP_FLOOR))
         return builder.select(is_tiny, _constant(0), result)
 
     return _VECTOR(_VECTOR), generate

@@ -69,6 +69,11 @@ class Hypothesis:
     span_confidences: Sequence[float]
     intent_confidence: float | None = None
 
+    def with_intent(self, intent: str | None, confidence: float | None) -> "Hypothesis":
+        """Return the same tags with an intent."""
+        frame = Frame(self.frame.tags, intent)
+        return Hypothesis(frame, self.probability, self.span_confidences, confidence)
+
 
 def _checked_tags(given: Any) -> tuple[Tag, ...]:
     if isinstance(given, (str, bytes, dict, set)) or not hasattr(given, "__iter__"):

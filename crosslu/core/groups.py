@@ -24,3 +24,16 @@ def split_groups(contents: Sequence[Hashable], frames: Sequence[Frame]) -> np.nd
     ]
     graph = coo_array((np.ones(len(links)), np.transpose(links)), shape=(len(frames),) * 2)
     return connected_components(graph, directed=False)[1]
+
+
+def hold_out(
+    contents: Sequence[Hashable], frames: Sequence[Frame], share: float, seed: int
+) -> np.ndarray:
+    """Mark whole groups at random, up to a share of the rows."""
+    groups = split_groups(contents, frames)
+    sizes, room = np.bincount(groups).tolist(), round(share * len(groups))
+    is_held = np.zeros(len(sizes), bool)
+    for group in np.random.default_rng(seed).permutation(len(sizes)).tolist():
+        if sizes[group] <= min(room, len(groups) - 1):
+            is_held[group], room = True, room - sizes[group]
+    return is_held[groups]

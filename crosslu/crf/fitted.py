@@ -110,7 +110,7 @@ class FittedCRF(BaseTagger):
         return list(map(Frame, self._each_row(X, None, Decoder.tags)))
 
     def _hypotheses(self, X: Any, n: int) -> list[list[Hypothesis]]:
-        return self._each_row(X, None, lambda d, s, o, first: d.hypotheses(s, o, n, first))
+        return self._each_row(X, None, lambda d, s, o, rows: d.hypotheses(s, o, n, rows))
 
     def _each_row(self, X: Any, allowed: Any, read: Callable[..., list[Any]]) -> list[Any]:
         weights, features = self._weights, self._features(X)
@@ -124,7 +124,7 @@ class FittedCRF(BaseTagger):
                 scores /= self.temperature_
             if limits is not None:
                 scores[limits[0][limits[1][offsets[0] : offsets[-1]]]] = -np.inf
-            results += read(decoder, scores, offsets - offsets[0], first)
+            results += read(decoder, scores, offsets - offsets[0], range(first, stop))
         return results
 
     def _features(self, X: Any) -> TokenFeatures:

@@ -13,9 +13,9 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.validation import has_fit_parameter
 
 from crosslu.core.errors import InputError
+from crosslu.core.folding import fold_case
 from crosslu.core.frame import Frame
 from crosslu.core.utterance import Utterance
-from crosslu.features.views import fold_case
 
 _LOGITS_PER_MARGIN = 4.0  # Gave a support vector machine its best held-out log loss.
 

@@ -108,10 +108,7 @@ class JointTagger(BaseTagger):
     def _hypotheses(self, X: Any, n: int) -> list[list[Hypothesis]]:
         utterances, intents, confidences = self._classify(X)
         return [
-            [
-                Hypothesis(Frame(h.frame.tags, intent), h.probability, h.span_confidences, p)
-                for h in row
-            ]
+            [h.with_intent(intent, p) for h in row]
             for row, intent, p in zip(
                 nbest(self.tagger_, utterances, n), intents, confidences, strict=True
             )

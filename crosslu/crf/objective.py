@@ -8,6 +8,7 @@ import numpy as np
 from crosslu.chain import Chain
 from crosslu.chain.lattice import Factors, make_lattice
 from crosslu.chain.logspace import add_pair_counts, solve_row
+from crosslu.chain.products import CHUNK
 from crosslu.chain.simd import LANES, aligned, padded
 from crosslu.crf import passes
 from crosslu.crf.parameters import Parameters
@@ -135,5 +136,5 @@ class Objective:
                 np.arange(LANES) * width,
                 aligned(LANES),
                 np.zeros(LANES),
-                aligned(2, 64, width),
+                aligned(2, CHUNK, width),
             )

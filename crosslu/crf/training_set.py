@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,7 +9,7 @@ from scipy.sparse import csr_array
 from crosslu.chain.jit import kernel
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
-from crosslu.core.tags import respell
+from crosslu.core.targets import number_tags
 from crosslu.features.hashing import mix
 from crosslu.features.token_features import TokenFeatures, take_runs
 
@@ -26,11 +25,8 @@ class TrainingSet:
     rows : (n_rows,) int
         The rows of ``features`` that count.
     weights : (len(features),) float
-    labels : list of str
-    targets : (n_tokens,) int
-        Each token's row in ``candidates``.
-    candidates : (n_targets, n_labels) bool
-        First each label alone, then all labels (an unlabelled token), then other sets.
+    labels, targets, candidates
+        The parts of ``Targets``.
     """
 
     features: TokenFeatures
@@ -47,23 +43,14 @@ class TrainingSet:
         """Number the labels. With a ``scheme``, tags are first made valid in it."""
         nothing = {None}
         counts = [bool(f.weight) and not nothing.issuperset(f.tags) for f in frames]
-        valid = {t: respell(t, scheme) if scheme else t for t in {f.tags for f in frames}}
         tags = [
-            valid[f.tags] if ok else [None] * len(f.tags)
-            for f, ok in zip(frames, counts, strict=True)
+            f.tags if ok else (None,) * len(f.tags) for f, ok in zip(frames, counts, strict=True)
         ]
-        seen = dict.fromkeys(chain.from_iterable(tags))
-        sets = [tag for tag in seen if isinstance(tag, frozenset)]
-        labels = sorted({tag for tag in seen if isinstance(tag, str)}.union(*sets))
+        labels, targets, candidates = number_tags(tags, scheme)
         if not labels:
             raise InputError("No token has a label: give at least one row with tags and a weight.")
-        candidates = np.vstack(
-            [np.eye(len(labels)), np.ones(len(labels)), *([x in s for x in labels] for s in sets)]
-        )
-        numbers = {target: number for number, target in enumerate([*labels, None, *sets])}
-        targets = np.fromiter(map(numbers.__getitem__, chain.from_iterable(tags)), np.int32)
         weights = np.array([frame.weight for frame in frames], np.float64)
-        return cls(features, np.flatnonzero(counts), weights, labels, targets, candidates != 0)
+        return cls(features, np.flatnonzero(counts), weights, labels, targets, candidates)
 
     def without_repeats(self) -> "TrainingSet":
         """Return the same objective in fewer rows: the first of equal rows takes their weights."""

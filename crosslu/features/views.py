@@ -3,26 +3,17 @@
 A saved model names its views, so a view never changes its meaning.
 """
 
-import unicodedata
 from collections.abc import Callable
 
 import regex
 
-_DIGIT = regex.compile(r"\d")
+from crosslu.core.folding import fold_case, fold_digits
+
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 
 
-def fold_case(token: str) -> str:
-    """Return a token without case, in one Unicode form."""
-    return token.lower() if token.isascii() else unicodedata.normalize("NFKC", token).casefold()
-
-
-def _fold_digits(token: str) -> str:
-    return token if token.isalpha() else _DIGIT.sub("0", token)
-
-
 def _shape(token: str) -> str:
-    return "a" if token.isalpha() else _LETTERS.sub("a", _fold_digits(token))
+    return "a" if token.isalpha() else _LETTERS.sub("a", fold_digits(token))
 
 
 def _case(token: str) -> str:
@@ -34,11 +25,10 @@ def _case(token: str) -> str:
 _STEPS: dict[str, Callable[[str], str]] = {
     "token": str,
     "fold_case": fold_case,
-    "fold_digits": _fold_digits,
+    "fold_digits": fold_digits,
     "shape": _shape,
     "case": _case,
     "length": lambda token: str(min(len(token), 8)),
-    "number": lambda token: token if _DIGIT.search(token) else "",
     **{f"prefix{n}": (lambda t, n=n: t[:n] if len(t) > n else "") for n in range(1, 7)},  # type: ignore[misc]
     **{f"suffix{n}": (lambda t, n=n: t[-n:] if len(t) > n else "") for n in range(1, 7)},  # type: ignore[misc]
 }

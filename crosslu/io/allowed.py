@@ -22,6 +22,8 @@ _NAMES_IN = {
     "crosslu.features.dicts": "DictVocabulary",
     "crosslu.features.gazetteers": "Gazetteers",
     "crosslu.features.vocabulary": "Template Vocabulary",
+    "crosslu.neural.lexicon": "Lexicon",
+    "crosslu.neural.settings": "Architecture",
     "crosslu.transfer.augmentation": "AugmentationReport",
     "crosslu.io.allowed": "AbsentTranslator",
     "sklearn.dummy": "DummyClassifier",

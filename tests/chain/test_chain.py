@@ -17,6 +17,12 @@ def draw(rng, n_labels, lengths, scale=1.0, forbid=0.0, dtype=np.float32):
     return chain, values(sum(lengths), n_labels), np.cumsum([0, *lengths])
 
 
+def counts_of(posterior, weights):
+    counts = np.zeros((posterior.marginals.shape[1],) * 2)
+    posterior.add_transition_counts(weights, counts)
+    return counts
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("scale", [1, 20, 10_000])
 @pytest.mark.parametrize("forbid", [0, 0.3])
@@ -44,7 +50,7 @@ def test_everything_equals_enumeration(n_labels, forbid, scale, dtype):
         found = {tuple(path): truth.total(path) for path in paths[: len(ranked), tokens]}
         assert_allclose(list(found.values()), ranked)
         assert_allclose(totals[row], [*ranked, *[-np.inf] * (7 - len(ranked))])
-    assert_allclose(posterior.transition_counts(weights), counts, atol=1e-4)
+    assert_allclose(counts_of(posterior, weights), counts, atol=1e-4)
 
 
 @pytest.mark.parametrize("n_slots", [4, 8, 16, 35])
@@ -63,7 +69,7 @@ def test_float32_equals_float64_under_tag_constraints(n_slots, prefixes):
     assert_allclose(fast.marginals, exact.marginals, atol=1e-5)
     assert (fast.marginals[exact.marginals == 0][: len(labels) // 4] == 0).all()
     weights = rng.normal(size=20)
-    assert_allclose(fast.transition_counts(weights), exact.transition_counts(weights), atol=1e-5)
+    assert_allclose(counts_of(fast, weights), counts_of(exact, weights), atol=1e-5)
     assert (chain.viterbi(scores, offsets) == chain.viterbi(scores.astype(float), offsets)).all()
 
 

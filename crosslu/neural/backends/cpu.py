@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from crosslu.chain import Chain, Posterior
+from crosslu.chain.jit import kernel
 from crosslu.neural.backends import Problem
 
 
@@ -17,12 +18,6 @@ class Packed(NamedTuple):
     scores: np.ndarray
     offsets: np.ndarray
     mask: np.ndarray
-
-    def spread(self, values: np.ndarray, fill: int) -> Tensor:
-        """Put one value or vector per token back at its place in ``(batch, time)``."""
-        result = np.full(self.mask.shape + values.shape[1:], fill, values.dtype)
-        result[self.mask] = values
-        return torch.from_numpy(result)
 
 
 def pack(problem: Problem) -> Packed:
@@ -35,7 +30,7 @@ def pack(problem: Problem) -> Packed:
         allowed = problem.allowed.numpy(force=True)
         masks = allowed[:-2], allowed[-2], allowed[-1]
         parts = [np.where(mask, part, -np.inf) for mask, part in zip(masks, parts, strict=True)]
-    mask = problem.full_mask().numpy(force=True)
+    mask = np.array(problem.full_mask().numpy(force=True), order="C")
     offsets = np.zeros(len(mask) + 1, np.intp)
     mask.sum(axis=1).cumsum(out=offsets[1:])
     return Packed(Chain(*parts), emissions[mask], offsets, mask)
@@ -52,7 +47,8 @@ def forward(problem: Problem, for_backward: bool) -> tuple[Tensor, _State]:
     if problem.tags is not None:
         given = problem.tags.numpy()[mask].astype(np.intp, copy=False)
         labels = np.minimum(np.maximum(given, 0), scores.shape[1] - 1)
-        scores[given != labels] = np.nan
+        if (is_wrong := given != labels).any():
+            scores[is_wrong] = np.nan
         with np.errstate(invalid="ignore"):
             value = (chain.path_scores(scores, offsets, labels) - value).astype(scores.dtype)
     return torch.from_numpy(value), (packed, posterior, labels)
@@ -61,26 +57,53 @@ def forward(problem: Problem, for_backward: bool) -> tuple[Tensor, _State]:
 def backward(state: _State, upstream: Tensor) -> tuple[Tensor, Tensor]:
     """See ``Backend.backward``."""
     packed, posterior, labels = state
-    offsets, (n_tokens, n_tags) = packed.offsets, packed.scores.shape
-    weights = upstream.numpy(force=True).astype(packed.scores.dtype)
+    (n_rows, n_steps), dtype, n_tags = (
+        packed.mask.shape,
+        packed.scores.dtype,
+        packed.scores.shape[1],
+    )
+    weights = upstream.numpy(force=True).astype(dtype)
     if labels is not None:
         weights = -weights
-    lengths = offsets[1:] - offsets[:-1]
-    firsts, lasts = offsets[:-1][lengths > 0], offsets[1:][lengths > 0] - 1
-    token_weights = weights.repeat(lengths)
-    d_scores = posterior.marginals * token_weights[:, None]
-    d_table = np.empty((n_tags + 2, n_tags), weights.dtype)
-    d_table[:-2] = posterior.transition_counts(weights)
-    if labels is not None:
-        d_scores[np.arange(n_tokens), labels] -= token_weights
-        token_weights[firsts] = 0
-        gold = np.bincount(labels[:-1] * n_tags + labels[1:], token_weights[1:], n_tags**2)
-        d_table[:-2] -= gold.reshape(n_tags, n_tags)
-    d_table[-2], d_table[-1] = d_scores[firsts].sum(axis=0), d_scores[lasts].sum(axis=0)
-    return packed.spread(d_scores, 0), torch.from_numpy(d_table)
+    d_emissions, d_table = (
+        np.zeros((n_rows, n_steps, n_tags), dtype),
+        np.zeros((n_tags + 2, n_tags)),
+    )
+    posterior.add_transition_counts(weights, d_table[:-2])
+    _add_gradients(posterior.marginals, labels, weights, packed.mask, d_emissions, d_table)
+    return torch.from_numpy(d_emissions), torch.from_numpy(d_table.astype(dtype))
+
+
+@kernel
+def _add_gradients(
+    marginals: np.ndarray,
+    labels: np.ndarray | None,
+    weights: np.ndarray,
+    mask: np.ndarray,
+    d_emissions: np.ndarray,
+    d_table: np.ndarray,
+) -> None:
+    """Add all but the expected transitions: the marginals, less the counts of any gold labels."""
+    token, n_tags = 0, marginals.shape[1]
+    for row in range(len(mask)):
+        weight, first, last = weights[row], -1, -1
+        for step in range(mask.shape[1]):
+            if mask[row, step]:
+                for j in range(n_tags):
+                    d_emissions[row, step, j] = marginals[token, j] * weight
+                if labels is not None:
+                    d_emissions[row, step, labels[token]] -= weight
+                    if last >= 0:
+                        d_table[labels[token - 1], labels[token]] -= weight
+                first, last, token = first if last >= 0 else step, step, token + 1
+        for j in range(n_tags if last >= 0 else 0):
+            d_table[n_tags, j] += d_emissions[row, first, j]
+            d_table[n_tags + 1, j] += d_emissions[row, last, j]
 
 
 def viterbi(problem: Problem) -> Tensor:
     """See ``Backend.viterbi``."""
     packed = pack(problem)
-    return packed.spread(packed.chain.viterbi(packed.scores, packed.offsets), -1)
+    tags = np.full(packed.mask.shape, -1, np.int64)
+    tags[packed.mask] = packed.chain.viterbi(packed.scores, packed.offsets)
+    return torch.from_numpy(tags)

@@ -34,8 +34,9 @@ _State = tuple[_Prepared, Tensor, int, bool]
 @cache
 def _recursion_layout(n_rows: int, width: int) -> dict[str, int]:
     """Share the matrix between rows once there are more programs than the device runs at once."""
-    rows = 1 if n_rows <= 128 or width <= 128 else 4
-    return {"ROWS": rows, "DEPTH": min(width, 8192 // width), "num_warps": 1 if width <= 32 else 4}
+    if width <= 128:
+        return {"ROWS": 1, "DEPTH": min(width, 32), "num_warps": max(1, width // 32)}
+    return {"ROWS": 1 if n_rows <= 128 else 2, "DEPTH": 16, "num_warps": width // 64}
 
 
 def _prepare(problem: Problem) -> _Prepared:

@@ -108,16 +108,16 @@ def _product(
     """Return ``vectors[ROWS, K] @ matrix[K, P]``, or its max-plus form. Both are in memory."""
     r, j = tl.arange(0, ROWS)[:, None, None], tl.arange(0, P)[None, None, :]
     neutral: tl.constexpr = _NONE if MAX_PLUS else 0.0
-    result = tl.full((ROWS, P), neutral, tl.float32)
+    i, is_used = tl.arange(0, DEPTH)[None, :, None], j < (K + 15) // 16 * 16
+    result = tl.full((ROWS, DEPTH, P), neutral, tl.float32)
+    # Each tile is loaded a turn ahead, so that all of its loads are under way at once.
+    coming = tl.load(matrix + i * P + j, mask=is_used, other=neutral)
     for first in range(0, K, DEPTH):
-        i = first + tl.arange(0, DEPTH)[None, :, None]
-        left = tl.load(vectors + r * P + i)
-        right = tl.load(matrix + i * P + j, mask=j < (K + 15) // 16 * 16, other=neutral)
-        if MAX_PLUS:
-            result = tl.maximum(result, tl.max(left + right, 1))
-        else:
-            result += tl.sum(left * right, 1)
-    return result
+        left, right = tl.load(vectors + r * P + first + i), coming
+        is_needed = is_used & (first + DEPTH < K)
+        coming = tl.load(matrix + (first + DEPTH + i) * P + j, mask=is_needed, other=neutral)
+        result = tl.maximum(result, left + right) if MAX_PLUS else result + left * right
+    return tl.max(result, 1) if MAX_PLUS else tl.sum(result, 1)
 
 
 @triton.jit

@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test lint gpu
+
+demo: .venv/core
+	$(BIN)/crosslu demo
+
+test: .venv/dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Needs a $(PYTHON) that has the dev extra and a CUDA build of torch.
+gpu:
+	$(PYTHON) -c "import torch; assert torch.cuda.is_available(), 'no CUDA GPU was found'"
+	OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q --numprocesses auto --maxprocesses 10 tests/neural -k "not numba"
+	$(PYTHON) pipelines/bench_layer.py --device cuda --budget 0.1 --memory 50
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/core: setup.cfg | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+.venv/dev: setup.cfg constraints.txt | $(BIN)/python
+	$(INSTALL) ".[dev]"
+	touch $@ .venv/core

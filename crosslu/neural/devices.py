@@ -1,0 +1,35 @@
+"""Where a network runs."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import torch
+
+from crosslu.core.errors import InputError
+
+
+def choose_device(name: Any, *, must_exist: bool) -> torch.device:
+    """Read a ``device`` parameter. Unless it must exist, a missing one gives the CPU."""
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        device = torch.device(name)
+        exists = (
+            device.type == "cpu"
+            or (device.index or 0) < torch.get_device_module(device).device_count()
+        )
+    except (RuntimeError, TypeError):
+        raise InputError(
+            f"device must be 'auto', 'cpu', 'cuda' or the like; got {name!r}."
+        ) from None
+    if must_exist and not exists:
+        raise InputError(f"This machine has no device {name!r}: use device='auto'.")
+    return device if exists else torch.device("cpu")
+
+
+@contextmanager
+def running_on(device: torch.device) -> Iterator[None]:
+    """Make a GPU the current one, as CUDA graphs need."""
+    with torch.cuda.device(device) if device.type == "cuda" else nullcontext():
+        yield

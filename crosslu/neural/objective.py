@@ -1,0 +1,67 @@
+"""One branch's labelled rows, and their loss."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import count
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from crosslu.core.frame import Frame
+from crosslu.core.targets import number_tags
+from crosslu.core.utterance import Utterance
+from crosslu.neural.encoders import Noise
+from crosslu.neural.lexicon import UNKNOWN_WORD, Lexicon, count_words
+from crosslu.neural.network import Network
+from crosslu.neural.settings import Recipe
+
+_NO_INTENT = -100
+
+
+class Task:
+    """The training rows of one lexicon, on the device. An empty row at the end fills batches."""
+
+    def __init__(
+        self,
+        branch: int,
+        lexicon: Lexicon,
+        utterances: Sequence[Utterance],
+        frames: Sequence[Frame],
+        recipe: Recipe,
+        device: torch.device,
+    ) -> None:
+        self.branch, self.lengths = branch, np.array([len(u) for u in utterances])
+        self.rows = lexicon.encode([*utterances, Utterance([])], device)
+        _, targets, candidates = number_tags([f.tags for f in frames], None, lexicon.labels)
+        self.is_partial = bool((targets >= len(lexicon.labels)).any())
+        numbers: dict[str | None, int] = dict(zip(lexicon.intents, count()))
+        counts: Counter[str] = count_words(utterances)
+        odds, self.intent_weight = recipe.word_dropout, recipe.intent_weight
+        rarity = [odds / (odds + max(1, counts[word])) for word in lexicon.words]
+        self.targets = torch.tensor(np.append(targets, 0), dtype=torch.int64, device=device)
+        self.candidates = torch.tensor(candidates, device=device)
+        intents = [numbers.get(frame.intent, _NO_INTENT) for frame in frames]
+        self.intents = torch.tensor([*intents, _NO_INTENT], device=device)
+        weights = [frame.weight for frame in frames]
+        self.weights = torch.tensor([*weights, 0], dtype=torch.float32, device=device)
+        self.rarity = torch.tensor([0.0, *rarity], device=device)
+
+    def loss(self, network: Network, rows: Tensor, n_steps: int, noise: Noise) -> Tensor:
+        """Return the weighted sum of the rows' negative log-likelihoods, of tags and intents."""
+        batch, branch = self.rows.batch(rows, n_steps), network.branches[self.branch]
+        is_hidden = noise.uniform(batch.words) < self.rarity[batch.words]
+        batch = batch._replace(words=batch.words.masked_fill(is_hidden, UNKNOWN_WORD))
+        emissions, intents, _ = network(branch, batch, noise)
+        targets = self.targets[batch.places]
+        if branch.crf is not None:
+            gold = self.candidates[targets] if self.is_partial else targets
+            losses = -branch.crf(emissions, gold, batch.mask, "none")
+        else:
+            fitting = emissions.log_softmax(2).masked_fill(~self.candidates[targets], -torch.inf)
+            losses = -(fitting.logsumexp(2) * batch.mask).sum(1)
+        if intents is not None:
+            of_intents = F.cross_entropy(intents, self.intents[rows], reduction="none")
+            losses = losses.add(of_intents, alpha=self.intent_weight)
+        return losses @ self.weights[rows]

@@ -1,0 +1,88 @@
+"""The sizes of a network and the recipe that trains it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from crosslu.core.parameters import check_choice, check_number
+
+_LARGEST_SIZE = 8192
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {
+        "optimizer": "adam",
+        "n_filters": 100,
+        "intent_weight": 1.0,
+        "learning_rate": 0.004,
+        "learning_rate_decay": 0.05,
+        "batch_size": 32,
+        "dropout": 0.5,
+        "word_dropout": 1.0,
+        "average": True,
+        "patience": 8,
+    },
+    "paper": {
+        "optimizer": "sgd",
+        "n_filters": 30,
+        "intent_weight": 1.0,
+        "learning_rate": 0.015,
+        "learning_rate_decay": 0.05,
+        "batch_size": 20,
+        "dropout": 0.5,
+        "word_dropout": 0.0,
+        "average": False,
+        "max_epochs": 30,
+        "patience": 30,
+    },
+}
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """What fixes the shape of a network, beside its lexicons. See ``BLSTMCRF``."""
+
+    char_encoder: str | None
+    crf: bool
+    share: str
+    hidden_size: int
+    char_dim: int
+    n_filters: int
+    filter_width: int
+    attention_dim: int
+
+    def __post_init__(self) -> None:
+        check_choice("char_encoder", self.char_encoder, ("cnn", "lstm", None))
+        check_choice("crf", self.crf, (True, False))
+        check_choice("share", self.share, ("all", "none", "chars", "chars+encoder"))
+        for name in ("hidden_size", "char_dim", "n_filters", "filter_width", "attention_dim"):
+            check_number(name, getattr(self, name), 1, _LARGEST_SIZE, whole=True)
+            object.__setattr__(self, name, int(getattr(self, name)))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a network is trained. See ``BLSTMCRF``."""
+
+    optimizer: str
+    learning_rate: float
+    learning_rate_decay: float
+    batch_size: int
+    dropout: float
+    word_dropout: float
+    intent_weight: float
+    average: bool
+    max_epochs: int | None
+    patience: int
+
+    def __post_init__(self) -> None:
+        check_choice("optimizer", self.optimizer, ("adam", "sgd"))
+        check_number("dropout", self.dropout, 0, 0.99)
+        for name in (
+            "learning_rate",
+            "learning_rate_decay",
+            "word_dropout",
+            "dropout",
+            "intent_weight",
+        ):
+            check_number(name, getattr(self, name), 0)
+            object.__setattr__(self, name, float(getattr(self, name)))
+        for name in ("batch_size", "patience", *["max_epochs"] * (self.max_epochs is not None)):
+            check_number(name, getattr(self, name), 1, whole=True)

@@ -1,0 +1,128 @@
+"""The training loop: averaging, early stopping and checkpoints."""
+
+import math
+import pickle
+import time
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from crosslu.core.errors import InputError
+from crosslu.core.progress import task
+from crosslu.io.files import replacing
+from crosslu.neural.network import Network
+from crosslu.neural.objective import Task
+from crosslu.neural.settings import Recipe
+from crosslu.neural.stepping import Stepper
+
+_AVERAGE_EVERY = 4
+_RECENCY = 6  # The average covers about the last 1 / _RECENCY of all steps.
+_EPOCHS, _LEAST_STEPS, _MOST_EPOCHS = 40, 1000, 100
+_LEAST_PATIENT_STEPS = 200
+
+
+class Trainer:
+    """Trains a network, and keeps its best weights.
+
+    Attributes
+    ----------
+    history : list of dict
+        For each epoch: its number, loss, learning rate, seconds and held-out score.
+    best_epoch : int
+    """
+
+    def __init__(self, network: Network, tasks: Sequence[Task], recipe: Recipe, seed: int) -> None:
+        self.network, self.recipe, self.seed = network, recipe, seed
+        self.stepper = Stepper(network, tasks, recipe, seed)
+        self.result = network
+        if recipe.average:
+            self.result = deepcopy(network).to(self.stepper.rows.device)  # ``to`` lays out LSTMs.
+        self.n_batches = sum(-(-len(t.lengths) // recipe.batch_size) for t in tasks)
+        self.history: list[dict[str, Any]] = []
+        self.best: dict[str, torch.Tensor] = {}
+        self.best_epoch = 0
+
+    def run(self, score: Callable[[Network], float] | None, checkpoint: Path | None) -> Network:
+        """Train until ``score`` stops rising or the epochs are over, and return the best network."""
+        enough = min(_MOST_EPOCHS, max(_EPOCHS, math.ceil(_LEAST_STEPS / self.n_batches)))
+        n_epochs = self.recipe.max_epochs or enough
+        if checkpoint is not None and checkpoint.exists():
+            self._restore(checkpoint)
+        with task("Training the network", n_epochs * self.n_batches) as advance:
+            advance(len(self.history) * self.n_batches)
+            while len(self.history) < n_epochs and not self._has_stalled():
+                self._run_epoch(advance, score)
+                if checkpoint is not None:
+                    with replacing(checkpoint) as file:
+                        torch.save(self._state(), file)
+        if self.best:
+            self.result.load_state_dict(self.best, strict=False)
+        if checkpoint is not None:
+            checkpoint.unlink(missing_ok=True)
+        return self.result
+
+    def _run_epoch(
+        self, advance: Callable[..., None], score: Callable[[Network], float] | None
+    ) -> None:
+        epoch, start, stepper = len(self.history), time.perf_counter(), self.stepper
+        note = f"epoch {epoch + 1}" + "".join(f", loss {h['loss']:.3f}" for h in self.history[-1:])
+        stepper.begin_epoch(epoch)
+        batches = stepper.batches(np.random.default_rng([self.seed, epoch]))
+        for number, batch in enumerate(batches, epoch * len(batches) + 1):
+            stepper.step(*batch)
+            if self.recipe.average and (number % _AVERAGE_EVERY == 0 or number % len(batches) == 0):
+                share = min(1.0, _RECENCY * min(_AVERAGE_EVERY, len(batches)) / number)
+                for mean, parameter in zip(
+                    self.result.parameters(), stepper.parameters, strict=True
+                ):
+                    mean.data.lerp_(parameter.data, share)
+            advance(note=note)
+        loss = stepper.mean_loss()
+        if not (math.isfinite(loss) and all(p.isfinite().all() for p in stepper.parameters)):
+            raise InputError(
+                f"The loss became {loss if not math.isfinite(loss) else math.nan} in epoch "
+                f"{epoch + 1}: lower learning_rate (now {self.recipe.learning_rate:g}), and "
+                "check the scale of the vectors."
+            )
+        held_out = None if score is None else score(self.result)
+        if held_out is None or all(held_out >= h["validation_score"] for h in self.history):
+            self.best_epoch = epoch + 1
+            if held_out is not None:
+                self.best = {name: p.detach().clone() for name, p in self.result.named_parameters()}
+        record = {"epoch": epoch + 1, "loss": loss, "validation_score": held_out}
+        seconds = time.perf_counter() - start
+        self.history.append(record | {"learning_rate": float(stepper.rate), "seconds": seconds})
+
+    def _has_stalled(self) -> bool:
+        scores = [h["validation_score"] for h in self.history]
+        if not scores or scores[0] is None:
+            return False
+        waited = len(scores) - 1 - scores.index(max(scores))
+        is_warm = len(scores) * self.n_batches >= _LEAST_PATIENT_STEPS or max(scores) == 1
+        return waited >= self.recipe.patience and is_warm
+
+    def _parts(self) -> dict[str, Any]:
+        return {"network": self.network, "result": self.result, "optimizer": self.stepper.optimizer}
+
+    def _state(self) -> dict[str, Any]:
+        state = {name: part.state_dict() for name, part in self._parts().items()}
+        plain = {"history": self.history, "best": self.best, "best_epoch": self.best_epoch}
+        return state | plain | {"generator": self.stepper.generator.get_state()}
+
+    def _restore(self, path: Path) -> None:
+        try:
+            state = torch.load(path, "cpu", weights_only=True)
+            for name, part in self._parts().items():
+                part.load_state_dict(state[name])
+            self.stepper.generator.set_state(state["generator"])
+            self.history, self.best, self.best_epoch = (
+                state[k] for k in ("history", "best", "best_epoch")
+            )
+        except (OSError, RuntimeError, EOFError, KeyError, pickle.UnpicklingError):
+            raise InputError(
+                f"The checkpoint {path} is damaged: delete it to start again."
+            ) from None
