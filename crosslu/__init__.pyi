@@ -42,3 +42,5 @@ from .transfer.augmenters import RoundTrip as RoundTrip
 from .transfer.augmenters import Translate as Translate
 from .transfer.multistyle import MultiStyle as MultiStyle
 from .transfer.translate_test import TranslateTest as TranslateTest
+
+__version__: str

@@ -2,9 +2,10 @@
 
     python pipelines/li2018.py [--quick] [--jobs 2] [--device cpu]
 
-Each figure is the mean and standard deviation over three seeds, with the paper's recipe. The
-paper's Spanish and German ATIS are not public, so Table 3 uses samples of MASSIVE. Only English
-has pretrained vectors. Finished runs are kept in results/, so a second call resumes.
+Each figure is the mean and standard deviation over three seeds. Tables 1 and 2 use the paper's
+recipe. Its Spanish and German ATIS are not public, so Table 3 uses samples of MASSIVE, with our
+default recipe, which converges on so few rows. Only English has pretrained vectors. Finished runs
+are kept in results/, so a second call resumes.
 """
 
 import argparse
@@ -86,7 +87,6 @@ class Experiments:
         epochs = 3 if args.quick else None
         base = partial(
             cl.BLSTMCRF,
-            preset="paper",
             max_epochs=epochs,
             device=args.device,
             validation_fraction=0.1,
@@ -97,19 +97,19 @@ class Experiments:
         return cl.compare(estimators, train, scorers, seeds, n_jobs=args.jobs, keep=args.keep)
 
     def atis(self) -> None:
-        vectors = {"vectors": corpora.path("vectors/glove.6B.300d.atis.txt")}
+        paper = {"preset": "paper", "vectors": corpora.path("vectors/glove.6B.300d.atis.txt")}
         train, test = (self.load("atis", split, "en", False) for split in ("train", "test"))
         result = self.run(
-            {name: kind | vectors for name, (_, kind) in TABLE_1.items()}, train, {"atis": test}
+            {name: kind | paper for name, (_, kind) in TABLE_1.items()}, train, {"atis": test}
         )
         rows = [
-            [name, f"{paper:.2f}", cell(result, name, "atis")]
-            for name, (paper, _) in TABLE_1.items()
+            [name, f"{f1:.2f}", cell(result, name, "atis")]
+            for name, (f1, _) in TABLE_1.items()
         ]
         show("Table 1: slot F1 on ATIS", ["Model", "Paper", "Ours"], rows)
 
         train, test = (self.load("atis", split, "en", True) for split in ("train", "test"))
-        result = self.run({"joint": vectors}, train, {"atis": test})
+        result = self.run({"joint": paper}, train, {"atis": test})
         ours = [cell(result, "joint", "atis", m) for m in ("slot_f1", "error", "exact_error")]
         header = ["Joint model", "Slot F1", "Intent error", "Intent error, exact match"]
         show("Table 2: ATIS", header, [["Paper", "95.95", "1.23", "-"], ["Ours", *ours]])

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from crosslu import __version__
 from crosslu.cli import convert, evaluate, fetch, inspect, predict
 from crosslu.core.errors import CrossluError
 from crosslu.core.progress import show_progress
@@ -33,9 +34,7 @@ for command in COMMANDS:
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"crosslu {version('crosslu')}")
+        print(f"crosslu {__version__}")
         raise typer.Exit
 
 

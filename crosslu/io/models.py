@@ -3,13 +3,13 @@
 import hashlib
 import json
 import zipfile
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import safetensors.numpy
 from sklearn.utils.validation import check_is_fitted
 
+from crosslu import __version__
 from crosslu.core.errors import CrossluError, InputError
 from crosslu.core.limits import MAX_COMPRESSION, MAX_MODEL_BYTES
 from crosslu.io.decoding import Decoder
@@ -46,7 +46,7 @@ def save(model: Any, path: PathLike) -> None:
     manifest = {
         "format": "crosslu",
         "format_version": FORMAT_VERSION,
-        "written_by": version("crosslu"),
+        "written_by": __version__,
         "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in members.items()},
     }
     with replacing(Path(path).expanduser()) as file, zipfile.ZipFile(file, "w") as archive:

@@ -10,7 +10,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "optimizer": "adam",
         "n_filters": 100,
-        "intent_weight": 1.0,
+        "intent_weight": 4.0,
         "learning_rate": 0.004,
         "learning_rate_decay": 0.05,
         "batch_size": 32,

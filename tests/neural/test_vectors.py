@@ -13,7 +13,7 @@ EXPECTED = {"the": [1, 2], "oslo": [3, 4], "no\u00a0break": [5, 6]}
     ("name", "content"),
     [
         ("glove.txt", GLOVE.encode()),
-        ("glove.txt.gz", gzip.compress(GLOVE.encode())),
+        ("glove.txt.gz", gzip.compress(GLOVE.encode(), mtime=0)),
         ("fasttext.vec", ("6 2\n" + GLOVE.replace("\n", " \n")).encode()),
         ("windows.txt", ("\n" + GLOVE + "\n").replace("\n", "\r\n").encode()),
         ("marked.txt", GLOVE.rstrip().encode("utf-8-sig")),
