@@ -103,8 +103,7 @@ class Experiments:
             {name: kind | paper for name, (_, kind) in TABLE_1.items()}, train, {"atis": test}
         )
         rows = [
-            [name, f"{f1:.2f}", cell(result, name, "atis")]
-            for name, (f1, _) in TABLE_1.items()
+            [name, f"{f1:.2f}", cell(result, name, "atis")] for name, (f1, _) in TABLE_1.items()
         ]
         show("Table 1: slot F1 on ATIS", ["Model", "Paper", "Ours"], rows)
 

@@ -33,3 +33,28 @@ def toy_corpus(n=60, seed=0, lang="en"):
         X.append(Utterance(tokens, lang))
         y.append(Frame(spell_spans(spans, len(tokens)), intent))
     return X, y
+
+
+class Mirror:
+    """Translates into "xx" by spelling words backwards in another alphabet, in reverse order.
+
+    The way back has a habit: it turns "train" into "coach".
+    """
+
+    THERE = {letter: letter - ord("a") + ord("а") for letter in range(ord("a"), ord("z") + 1)}
+    BACK = {there: letter for letter, there in THERE.items()}
+
+    def translate(self, texts, source, target):
+        if target == "xx":
+            return [text.translate(self.THERE)[::-1] for text in texts]
+        return [text.translate(self.BACK)[::-1].replace("train", "coach") for text in texts]
+
+
+def mirrored(X, y):
+    """The same corpus in "xx"."""
+    texts = Mirror().translate([" ".join(u.tokens) for u in X], "en", "xx")
+    spans = [
+        [(name, len(f.tags) - end, len(f.tags) - start) for name, start, end in f.spans] for f in y
+    ]
+    frames = [Frame(spell_spans(s, len(f.tags)), f.intent) for s, f in zip(spans, y, strict=True)]
+    return [Utterance(text.split(), "xx") for text in texts], frames

@@ -73,8 +73,8 @@ class Grid:
         The distinct combinations of a source word and a target word.
     cells : (n_cells,) int
         Each cell's couple.
-    targets : (n_cells,) int
-        Each cell's target token, counted over all pairs.
+    tokens : two (n_cells,) int
+        Each cell's source and target token, counted over all pairs.
     """
 
     source_words: list[str]
@@ -84,7 +84,7 @@ class Grid:
     starts: np.ndarray
     couples: np.ndarray
     cells: np.ndarray
-    targets: np.ndarray
+    tokens: tuple[np.ndarray, np.ndarray]
 
     @classmethod
     def of(cls, sources: Sentences, targets: Sentences) -> "Grid":
@@ -100,7 +100,8 @@ class Grid:
         distinct, cells = np.unique(codes, return_inverse=True)
         starts = np.concatenate([[0], (heights * widths).cumsum()])
         couples = np.array(np.divmod(distinct, size))
-        return cls(source_words, target_words, heights, widths, starts, couples, cells, places)
+        tokens = np.arange(len(runs)).repeat(runs), places
+        return cls(source_words, target_words, heights, widths, starts, couples, cells, tokens)
 
     def similarities(self) -> np.ndarray:
         """Return how alike the two words of each couple are spelled, from 0 to 1."""

@@ -37,7 +37,7 @@ def link_probabilities(
     """Return for each cell the probability that its step's token was emitted by its state's.
 
     ``emissions`` has each cell's probability, over that of its token being emitted by nothing.
-    ``jumps`` has the weights from ``-REACH`` to ``REACH``, and then the lowest, for the rest.
+    ``jumps`` has the weights from ``-REACH`` to ``REACH``, and then that of any longer one.
     """
     result = np.zeros(len(emissions))
     for pair in range(len(n_steps)):
@@ -81,3 +81,33 @@ def link_probabilities(
                 stay = beta[i] * _UNALIGNED
                 beta[i] = (moved[i] / sums[i] + stay) * scales[t]
     return result
+
+
+@kernel
+def count_jumps(
+    links: np.ndarray,
+    starts: np.ndarray,
+    n_states: np.ndarray,
+    n_steps: np.ndarray,
+    states_are_rows: bool,
+) -> np.ndarray:
+    """Return how often each jump was taken, and how often it could have been, given soft links."""
+    counts = np.zeros((2, 2 * REACH + 2))
+    for pair in range(len(n_steps)):
+        states, steps = n_states[pair], n_steps[pair]
+        state_stride, step_stride = (steps, 1) if states_are_rows else (1, states)
+        for t in range(1, steps):
+            at, total = starts[pair] + t * step_stride, 0.0
+            for k in range(states):
+                total += links[at + k * state_stride]
+            for i in range(states):
+                before = links[at - step_stride + i * state_stride]
+                counts[0, -1] += before * total
+                counts[1, -1] += before * total * states
+                for k in range(max(0, i - REACH), min(states, i + REACH + 1)):
+                    for row, amount in enumerate(
+                        (before * links[at + k * state_stride], before * total)
+                    ):
+                        counts[row, k - i + REACH] += amount
+                        counts[row, -1] -= amount
+    return counts

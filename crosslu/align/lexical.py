@@ -9,14 +9,16 @@ from sklearn.exceptions import NotFittedError
 
 from crosslu.align.base import Aligner
 from crosslu.align.grid import Grid, check_pairs
-from crosslu.align.hmm import link_probabilities
+from crosslu.align.hmm import count_jumps, link_probabilities
 from crosslu.core.parameters import check_number
 
-# From four back to four on, and then any longer jump.
+# The jumps expected before any text is seen: from four back to four on, and then any longer one.
 _JUMPS = np.array([0.012, 0.02, 0.04, 0.08, 0.1, 0.5, 0.12, 0.04, 0.02, 0.008])
-_ANY_ORDER = np.ones_like(_JUMPS)
+_JUMP_PRIOR = 50.0
+_JUMP_DOUBT = 0.3  # People reorder more freely than the translator that is learned from.
 _STEM = 4
 _PRIOR = 1.0  # How many sightings of a word the evidence of its stem and spelling is worth.
+_NOVELTY = 0.3  # How readily a known word translates to one that is new.
 _COGNATE = 0.5
 _LEAST_COUNT = 0.01
 
@@ -39,6 +41,8 @@ class LexicalAligner(Aligner):
     source_words_, target_words_ : list of str
     counts_ : sparse array
         How often each source word was linked to each target word.
+    jumps_ : array
+        What was learned of word order, each way.
     """
 
     def __init__(self, n_iter: int = 8, threshold: float = 0.25) -> None:
@@ -52,16 +56,20 @@ class LexicalAligner(Aligner):
         grid = Grid.of([source for source, _ in pairs], [target for _, target in pairs])
         words, alike = (grid.source_words, grid.target_words), grid.similarities()
         lexicon = _Lexicon(*words, csr_array((len(words[0]), len(words[1]))))
-        for iteration in range(self.n_iter):
-            jumps = _ANY_ORDER if iteration < self.n_iter // 2 else _JUMPS
-            one_way, other_way = _probabilities(grid, lexicon, alike, jumps)
-            agreed = np.bincount(grid.cells, np.sqrt(one_way * other_way), len(alike))
+        jumps = np.ones((2, len(_JUMPS)))
+        for iteration in range(1, self.n_iter + 1):
+            links = np.sqrt(np.multiply(*_probabilities(grid, lexicon, alike, jumps)))
+            if iteration >= self.n_iter // 2:
+                taken, possible = np.stack([count_jumps(links, *side) for side in _sides(grid)], 1)
+                learned = (taken + _JUMP_PRIOR * _JUMPS) / (possible + _JUMP_PRIOR)
+                jumps = (1 - _JUMP_DOUBT) * learned + _JUMP_DOUBT * _JUMPS
+            agreed = np.bincount(grid.cells, links, len(alike))
             kept = agreed >= _LEAST_COUNT
             counts = csr_array((agreed[kept], tuple(grid.couples[:, kept])), lexicon.counts.shape)
             lexicon = _Lexicon(*words, counts)
         vars(self).pop("_lexicon", None)
         self.source_words_, self.target_words_ = words
-        self.counts_ = lexicon.counts.astype(np.float32)
+        self.counts_, self.jumps_ = lexicon.counts.astype(np.float32), jumps
         return self
 
     def __getstate__(self) -> dict[str, Any]:
@@ -76,11 +84,13 @@ class LexicalAligner(Aligner):
     def _choose(self, grid: Grid) -> np.ndarray:
         check_number("threshold", self.threshold, 0, 1)
         alike = grid.similarities()
-        one_way, other_way = _probabilities(grid, self._lexicon, alike, _JUMPS)
+        one_way, other_way = _probabilities(grid, self._lexicon, alike, self.jumps_)
         chosen = one_way + other_way >= 2 * self.threshold
-        # A word that was copied stands for its original alone, not for a lost neighbour too.
+        # A copied word and its original stand for each other, not for a lost or added word too.
         is_copy = chosen & (alike == 1)[grid.cells]
-        return is_copy | (chosen & ~np.isin(grid.targets, grid.targets[is_copy], kind="table"))
+        for tokens in grid.tokens:
+            chosen &= ~np.isin(tokens, tokens[is_copy], kind="table")
+        return chosen | is_copy
 
 
 class _Level:
@@ -112,7 +122,9 @@ class _Lexicon:
     def odds(self, grid: Grid, alike: np.ndarray) -> list[np.ndarray]:
         """Return, each way, how much likelier a couple's one word makes the other than chance."""
         sides = grid.source_words, grid.target_words
-        spelling = 1 + 300 * (np.maximum(alike - _COGNATE, 0) / (1 - _COGNATE)) ** 2
+        # The longer two words, the less likely it is by chance that they are spelled alike.
+        strength = 10 * 3.0 ** np.array([min(len(word), 5) for word in sides[0]])[grid.couples[0]]
+        spelling = 1 + strength * (np.maximum(alike - _COGNATE, 0) / (1 - _COGNATE)) ** 2
         odds = [spelling, spelling]
         for level in self.levels:
             i, j = (level.find(side, sides[side])[grid.couples[side]] for side in (0, 1))
@@ -126,18 +138,18 @@ class _Lexicon:
         return odds
 
 
-_NOVELTY = 0.3  # How readily a known word translates to one that is new.
-
-
 def _probabilities(
     grid: Grid, lexicon: _Lexicon, alike: np.ndarray, jumps: np.ndarray
 ) -> list[np.ndarray]:
     if len(grid.cells) == 0:
         return [np.zeros(0), np.zeros(0)]
-    lengths = grid.heights, grid.widths
+    ways = zip(lexicon.odds(grid, alike), _sides(grid), jumps, strict=True)
+    return [link_probabilities(odds[grid.cells], *side, of_way) for odds, side, of_way in ways]
+
+
+def _sides(grid: Grid) -> list[tuple[np.ndarray, np.ndarray, np.ndarray, bool]]:
+    """Return the grid as the HMM takes it, with the sources and then the targets as its states."""
     return [
-        link_probabilities(
-            odds[grid.cells], grid.starts, lengths[way], lengths[1 - way], way == 0, jumps
-        )
-        for way, odds in enumerate(lexicon.odds(grid, alike))
+        (grid.starts, grid.heights, grid.widths, True),
+        (grid.starts, grid.widths, grid.heights, False),
     ]

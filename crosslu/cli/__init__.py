@@ -9,11 +9,13 @@ from typing import Annotated
 import typer
 
 from crosslu import __version__
-from crosslu.cli import convert, evaluate, fetch, inspect, predict
+from crosslu.cli import convert, demo, evaluate, fetch, inspect, predict, train
 from crosslu.core.errors import CrossluError
 from crosslu.core.progress import show_progress
 
 COMMANDS: list[Callable[..., None]] = [
+    demo.demo,
+    train.train,
     predict.predict,
     evaluate.evaluate,
     convert.convert,
@@ -50,6 +52,7 @@ def _root(
     \b
     Examples:
       crosslu inspect train.csv test.csv
+      crosslu train train.csv --lang en --to es -o model.crosslu
       crosslu evaluate model.crosslu test.csv --lang es
       echo "pon una alarma a las 7" | crosslu predict model.crosslu --lang es
     """

@@ -1,19 +1,22 @@
 """``crosslu inspect``."""
 
+import zipfile
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+import crosslu
 from crosslu.cli import shared
 
 
 def inspect(
-    corpus: shared.CorpusPath,
+    corpus: Annotated[Path, Argument(metavar="CORPUS|MODEL", help="A corpus or a model file.")],
     test: Annotated[
         Path | None, Argument(metavar="TEST", help="A test corpus to compare it with.")
     ] = None,
     test_split: Annotated[str | None, Option(help="The split of TEST, or else of CORPUS.")] = None,
+    top: Annotated[int, Option(min=1, help="Features to show for each label of a model.")] = 5,
     as_json: shared.AsJson = False,
     lang: shared.Lang = None,
     split: shared.Split = None,
@@ -22,10 +25,13 @@ def inspect(
     columns: shared.Columns = None,
     errors: shared.Errors = "raise",
 ) -> None:
-    """Show sizes, labels, conflicts and train-test overlap.
+    """Show a corpus's sizes, labels, conflicts and overlap, or a model's strongest features.
 
     Example: crosslu inspect train.csv test.csv
     """
+    if corpus.suffix == ".crosslu" or (zipfile.is_zipfile(corpus) and corpus.suffix != ".xlsx"):
+        _inspect_model(corpus, top, as_json)
+        return
     from crosslu.io.inspection import describe, summarise
 
     options = format, encoding, columns, errors
@@ -36,3 +42,18 @@ def inspect(
         held_out = shared.read(test or corpus, None if test else lang, test_split, *options)
     summary = summarise(train, held_out)
     print(shared.json_line(summary) if as_json else describe(summary))
+
+
+def _inspect_model(path: Path, top: int, as_json: bool) -> None:
+    from crosslu.recipes import describe
+
+    summary = describe(crosslu.load(path), top)
+    if as_json:
+        print(shared.json_line(summary))
+        return
+    features = summary.pop("features", {})
+    print(shared.as_lines(summary))
+    for label, strongest in features.items():
+        print(
+            f"\n{label!r}", *(f"  {weight:7.3f}  {name!r}" for name, weight in strongest), sep="\n"
+        )

@@ -63,3 +63,9 @@ def json_line(value: Any) -> str:
     """Return a value as one line of JSON."""
     line = json.dumps(value, ensure_ascii=False)
     return line if line.isascii() else line.translate(_LINE_ENDS)
+
+
+def as_lines(summary: dict[str, Any]) -> str:
+    """Return a summary with one name and value on each line."""
+    shown = {k: v if isinstance(v, str) else json_line(v) for k, v in summary.items()}
+    return "\n".join(f"{name.replace('_', ' '):<14}{value}" for name, value in shown.items())

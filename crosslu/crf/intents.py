@@ -7,8 +7,7 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.pipeline import Pipeline, make_pipeline, make_union
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import LinearSVC
 from sklearn.utils.validation import has_fit_parameter
 
@@ -16,15 +15,14 @@ from crosslu.core.errors import InputError
 from crosslu.core.folding import fold_case
 from crosslu.core.frame import Frame
 from crosslu.core.utterance import Utterance
+from crosslu.features.sentences import SentenceFeatures
 
 _LOGITS_PER_MARGIN = 4.0  # Gave a support vector machine its best held-out log loss.
 
 
 def default_classifier() -> Pipeline:
     """Return a linear SVM over word and character n-grams."""
-    words = TfidfVectorizer(ngram_range=(1, 2), token_pattern=r"\S+", sublinear_tf=True)
-    letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True)
-    return make_pipeline(make_union(words, letters), LinearSVC(random_state=0, max_iter=10_000))
+    return make_pipeline(SentenceFeatures(), LinearSVC(C=2.0, random_state=0, max_iter=10_000))
 
 
 def fit_classifier(
@@ -40,7 +38,7 @@ def fit_classifier(
     if len(set(intents)) == 1 or not any(texts):
         return DummyClassifier().fit(texts, intents, weights)
     if classifier is None:
-        # Repeats become weights, so that a weight of 2 is a repeat to the vectorisers too.
+        # Repeats become weights, so that a weight of 2 is a repeat to the vectoriser too.
         merged: dict[tuple[str, str], float] = {}
         for key, weight in zip(zip(texts, intents, strict=True), weights, strict=True):
             merged[key] = merged.get(key, 0.0) + weight

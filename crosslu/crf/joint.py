@@ -22,7 +22,7 @@ INTENT_COLUMN = "intent"
 
 def default_tagger() -> Pipeline:
     """Return the recipe that did best in held-out tests over several corpora."""
-    return make_pipeline(WindowFeatures(conditions=(INTENT_COLUMN,)), CRF(c2=0.5, margin=5.0))
+    return make_pipeline(WindowFeatures(conditions=(INTENT_COLUMN,)), CRF(c2=0.3, margin=5.0))
 
 
 class JointTagger(BaseTagger):
@@ -34,7 +34,7 @@ class JointTagger(BaseTagger):
     Parameters
     ----------
     tagger : tagger or Pipeline, optional
-        By default ``WindowFeatures(conditions=["intent"])`` and ``CRF(c2=0.5, margin=5)``. A
+        By default ``WindowFeatures(conditions=["intent"])`` and ``CRF(c2=0.3, margin=5)``. A
         tagger that names "intent" in its ``conditions`` gets the intent as a column.
     classifier : scikit-learn classifier of strings, optional
         By default a linear SVM over TF-IDF of word and character n-grams. It sees each

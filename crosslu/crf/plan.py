@@ -169,5 +169,6 @@ def _list_entries(
                         single_values[n_singles] = values[entry]
                     n_singles += 1
         row_pointers[place + 1], single_pointers[place // LANES + 1] = n_rows, n_singles
-    gains = row_values, single_values
-    return (row_pointers, rows, row_values, single_pointers, singles, cells, single_values) + gains
+    row_values, single_values = row_values[:n_rows], single_values[:n_singles]
+    dense, gains = (row_pointers, rows, row_values), (row_values, single_values)
+    return dense + (single_pointers, singles, cells, single_values) + gains

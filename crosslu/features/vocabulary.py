@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from crosslu.chain.jit import kernel
 from crosslu.core.utterance import Utterance
 from crosslu.features.hashing import ABSENT, Program, fill_table, find_features
 from crosslu.features.token_features import TokenFeatures, pointers_of
@@ -29,11 +30,14 @@ class Template(NamedTuple):
         What it reads, relative to the token.
     padded : bool
         Whether places outside the utterance read as ``_B-1``, ``_B+1``, ... or give no feature.
+    value : float
+        Of its features. A smaller one needs larger weights, so the penalty holds it back more.
     """
 
     pattern: str
     cells: tuple[tuple[str, int], ...]
     padded: bool = True
+    value: float = 1.0
 
 
 class Vocabulary:
@@ -90,7 +94,7 @@ class Vocabulary:
             )
             keys, capacity = room[:n_features], 4 * capacity
         self.values, self.keys = list(numbers)[1:], keys.copy()
-        return TokenFeatures(indptr, indices[: indptr[-1]], None, offsets, self, utterances)
+        return self._features(indptr, indices, offsets, utterances)
 
     def extract(self, utterances: Sequence[Utterance], columns: Columns) -> TokenFeatures:
         """Return the known features of the utterances."""
@@ -102,7 +106,23 @@ class Vocabulary:
         values = self._view_values(tokens, columns, self._number, self._token_cache)
         indptr, indices = self._allocate(len(tokens))
         find_features(self._program, values, offsets, self._table, _NO_KEYS, 0, 0, indptr, indices)
-        return TokenFeatures(indptr, indices[: indptr[-1]], None, offsets, self, utterances)
+        return self._features(indptr, indices, offsets, utterances)
+
+    def _features(
+        self,
+        indptr: np.ndarray,
+        indices: np.ndarray,
+        offsets: np.ndarray,
+        utterances: Sequence[Utterance],
+    ) -> TokenFeatures:
+        indices = indices[: indptr[-1]]
+        values = None if self._values is None else _take(self._values, indices)
+        return TokenFeatures(indptr, indices, values, offsets, self, utterances)
+
+    @cached_property
+    def _values(self) -> np.ndarray | None:
+        values = np.array([template.value for template in self.templates], np.float32)
+        return None if (values == 1).all() else values[self.keys[:, 0]]
 
     def _allocate(self, n_tokens: int) -> tuple[np.ndarray, np.ndarray]:
         return np.zeros(n_tokens + 1, np.intp), np.empty(n_tokens * len(self.templates), np.int32)
@@ -166,6 +186,15 @@ class Vocabulary:
 
 
 _NO_KEYS = np.zeros((0, 1), np.int32)
+
+
+@kernel
+def _take(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Return ``values[places]`` without first widening the places, as numpy would."""
+    taken = np.empty(len(places), np.float32)
+    for k in range(len(places)):
+        taken[k] = values[np.uint32(places[k])]
+    return taken
 
 
 def _flatten(utterances: Sequence[Utterance]) -> tuple[list[str], np.ndarray]:

@@ -11,7 +11,9 @@ from crosslu.features.gazetteers import Gazetteers
 from crosslu.features.vocabulary import Columns, Template
 
 _MAX_WINDOW = 32
-_CONTEXT = 4  # How far beyond the window the "rich" preset looks for words.
+# How far beyond the window the "rich" preset reads on each side, and the value of those words.
+_CONTEXT = {"left": (-1, 8, 0.5), "right": (1, 4, 0.25)}
+_OUTER_VALUE = 0.5  # In that preset, of the n-grams that reach past the neighbouring words.
 _AFFIXES = [f"{side}{n}" for side in ("prefix", "suffix") for n in (1, 2, 3, 4)]
 
 
@@ -26,7 +28,7 @@ class WindowFeatures(FeatureStep):
         The shortest and longest n-grams. Each place in the window has features of its own.
     preset : {"rich", "lexical"}, default="rich"
         "lexical" is the n-grams alone. "rich" adds a bias, affixes, the shape and case of words,
-        and the words further to the left and to the right.
+        and the words further to the left and to the right, which count for less.
     columns : sequence of str, default=()
         Names in ``Utterance.columns``. Each gives n-grams in the window as the words do.
     gazetteers : mapping of str to phrases, optional
@@ -71,6 +73,10 @@ class WindowFeatures(FeatureStep):
         word = "token" + ".fold_case" * self.fold_case + ".fold_digits" * self.fold_digits
         templates = list(self._ngrams("w", word))
         if self.preset == "rich":
+            templates = [
+                t._replace(value=_OUTER_VALUE) if any(abs(s) > 1 for _, s in t.cells) else t
+                for t in templates
+            ]
             templates += self._rich(word)
         for name in dict.fromkeys(self.columns):
             templates += self._ngrams(f"<{name}>", f"column:{name}")
@@ -100,9 +106,11 @@ class WindowFeatures(FeatureStep):
         for shift in (-1, 0, 1):
             yield _at(("shape", "token.shape", shift))
             yield _at(("case", "token.case", shift), padded=False)
-        for distance in range(self.window + 1, self.window + _CONTEXT + 1):
-            yield Template("left={}", ((word, -distance),), padded=False)
-            yield Template("right={}", ((word, distance),), padded=False)
+        shape = "shape", "token.shape", 0
+        yield from (_at(("w", word, -1), shape), _at(shape, ("w", word, 1)))
+        for side, (sign, reach, value) in _CONTEXT.items():
+            for distance in range(self.window + 1, self.window + reach + 1):
+                yield Template(f"{side}={{}}", ((word, sign * distance),), False, value)
 
     def _check_parameters(self) -> None:
         check_number("window", self.window, 0, _MAX_WINDOW, whole=True)

@@ -10,10 +10,10 @@ from crosslu.core.errors import InputError
 _NAMES_IN = {
     "crosslu": (
         "Utterance Frame "
-        "WindowFeatures TemplateFeatures CRF CRFCV JointTagger BLSTMCRF TransformerCRF "
-        "ApertiumTranslator HFTranslator TableTranslator AzureTranslator ChatTranslator "
-        "StringAligner LexicalAligner SimAligner RoundTrip Translate SpeechNoise Augmentation "
-        "MultiStyle TranslateTest VotingTagger"
+        "WindowFeatures TemplateFeatures CRF CRFCV JointTagger BLSTMCRF "
+        "ApertiumTranslator TableTranslator "
+        "StringAligner LexicalAligner RoundTrip Translate "
+        "MultiStyle TranslateTest"
     ),
     "crosslu.core.tags": "Span",
     "crosslu.core.tokenizing": "Splitter",
@@ -21,6 +21,7 @@ _NAMES_IN = {
     "crosslu.crf.weights": "Weights",
     "crosslu.features.dicts": "DictVocabulary",
     "crosslu.features.gazetteers": "Gazetteers",
+    "crosslu.features.sentences": "SentenceFeatures",
     "crosslu.features.vocabulary": "Template Vocabulary",
     "crosslu.neural.lexicon": "Lexicon",
     "crosslu.neural.settings": "Architecture",

@@ -236,7 +236,8 @@ def test_a_model_from_a_missing_device_runs_on_the_cpu():
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"optimizer": "sgd", "char_encoder": "lstm", "intent_weight": 1}, {"crf": False}]
+    "options",
+    [{}, {"optimizer": "sgd", "char_encoder": "lstm", "intent_weight": 1}, {"crf": False}],
 )
 def test_a_gpu_trains_in_graphs_and_its_model_runs_on_the_cpu(cuda, options, tmp_path, monkeypatch):
     trainers, run = [], trainer.Trainer.run

@@ -1,0 +1,99 @@
+"""Features of whole sentences, for the intent."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from itertools import chain, count, pairwise
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.base import TransformerMixin
+
+from crosslu.base import TextEstimator
+from crosslu.core.folding import fold_digits
+
+_OPENING = 4
+_WORDS, _LETTERS, _FIRST_WORDS = "w", "c", "o"
+_NORMS = {_WORDS: 1.0, _LETTERS: 1.0, _FIRST_WORDS: 0.4}
+
+
+class SentenceFeatures(TransformerMixin, TextEstimator):
+    """TF-IDF of space-separated texts, in three blocks that are normalised apart.
+
+    They are words and pairs of words, runs of 2 to 4 characters within words, and the first four
+    words, which often name the request. Each distinct word is cut into runs only once.
+
+    Attributes
+    ----------
+    names_ : list of str
+        Each begins with the letter of its block.
+    idf_ : array
+    """
+
+    def fit(self, X: Sequence[str], y: Any = None) -> Self:
+        """Learn the features and how rare each is."""
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Sequence[str], y: Any = None) -> csr_array:
+        """Learn the features, and return them."""
+        numbers: dict[str, int] = {}
+        counts = _count(
+            X, lambda names: [numbers.setdefault(n, len(numbers)) for n in names], numbers
+        )
+        vars(self).pop("_lookup", None)
+        frequencies = np.bincount(counts.indices, minlength=len(numbers))
+        self.names_, self.idf_ = list(numbers), 1 + np.log((1 + len(X)) / (1 + frequencies))
+        return self._weigh(counts)
+
+    def transform(self, X: Sequence[str]) -> csr_array:
+        """Return the known features of some texts."""
+        self._check_fitted()
+        numbers = self._lookup[0]
+        return self._weigh(
+            _count(X, lambda names: [numbers[n] for n in names if n in numbers], numbers)
+        )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "idf_")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in super().__getstate__().items() if key != "_lookup"}
+
+    @cached_property
+    def _lookup(self) -> tuple[dict[str, int], np.ndarray]:
+        block = dict(zip(_NORMS, count()))
+        return dict(zip(self.names_, count())), np.array(
+            [block[n[0]] for n in self.names_], np.int8
+        )
+
+    def _weigh(self, counts: csr_array) -> csr_array:
+        values = (1 + np.log(counts.data)) * self.idf_[counts.indices]
+        blocks = self._lookup[1][counts.indices]
+        parts = (np.arange(counts.shape[0]) * len(_NORMS)).repeat(np.diff(counts.indptr)) + blocks
+        values /= np.sqrt(np.bincount(parts, values**2))[parts]
+        counts.data = values * np.array(list(_NORMS.values()))[blocks]
+        return counts
+
+
+def _count(
+    texts: Sequence[str], number: Callable[[Iterable[str]], list[int]], numbers: dict[str, int]
+) -> csr_array:
+    of_word: dict[str, list[int]] = {}
+    indices: list[int] = []
+    indptr = [0]
+    for text in texts:
+        words = list(map(fold_digits, text.split()))
+        for word in words:
+            if word not in of_word:
+                edged = f" {word} "
+                runs = (edged[k : k + n] for n in (2, 3, 4) for k in range(len(edged) - n + 1))
+                of_word[word] = number([_WORDS + word, *(_LETTERS + run for run in runs)])
+        indices += chain.from_iterable(map(of_word.__getitem__, words))
+        indices += number([f"{_WORDS}{a} {b}" for a, b in pairwise(["", *words, ""])])
+        indices += number([_FIRST_WORDS + word for word in words[:_OPENING]])
+        indptr.append(len(indices))
+    parts = np.ones(len(indices)), np.array(indices, np.int32), np.array(indptr, np.int32)
+    counts = csr_array(parts, (len(texts), len(numbers)))
+    counts.sum_duplicates()
+    return counts

@@ -1,0 +1,50 @@
+import json
+
+import pytest
+
+import crosslu as cl
+from crosslu.demo import RECORDING, data_file
+
+TRAIN = data_file("en_train.tsv")
+
+
+def test_the_demo_trains_and_says_what_is_recorded(run):
+    assert "recorded from" in run("demo").out
+    result = json.loads(run("demo", "--json").out)
+    assert result["scores"]["multi-style"]["es"]["slot_f1"] > 0.6
+    assert result["parses"][2]["slots"][0]["value"] == "luces"
+
+
+def test_train_port_evaluate_and_inspect(run, tmp_path):
+    model, options = (
+        tmp_path / "m",
+        ["--lang", "en", "--to", "es", "--translator", data_file(RECORDING)],
+    )
+    summary = json.loads(run("train", TRAIN, "-o", model, "--search", "--json", *options).out)
+    assert summary["model"] == "TranslateTest > MultiStyle > JointTagger > CRFCV"
+    scores = json.loads(
+        run("evaluate", model, data_file("es_test.tsv"), "--lang", "es", "--json").out
+    )
+    assert scores["slot_f1"] > 0.6
+    assert (
+        "'w[-1]=from'" in run("inspect", model).out.partition("'B-origin'")[2].partition("\n\n")[0]
+    )
+
+
+def test_train_a_blstm(run, tmp_path):
+    corpus = tmp_path / "c.tsv"
+    corpus.write_text("intent\ttext\ngo\tto [city : oslo]\nstop\tstop it\n")
+    assert "BLSTMCRF" in run("train", corpus, "-o", tmp_path / "m", "--model", "blstm").out
+    assert cl.parse(cl.load(tmp_path / "m"), ["to oslo"])[0].slots[0].value == "oslo"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["-o", TRAIN], "also an input"),
+        (["--to", "es"], "--lang"),
+        (["--lang", "en", "--to", "es", "--translator", "x"], "--translator must be"),
+    ],
+)
+def test_mistakes_get_a_message(run, tmp_path, options, message):
+    assert message in run("train", TRAIN, "-o", tmp_path / "m", *options, code=1).err

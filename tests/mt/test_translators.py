@@ -1,0 +1,143 @@
+import pickle
+import random
+import stat
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import crosslu as cl
+from crosslu.core.cache import cache_folder
+from crosslu.demo import RECORDING, data_file
+from crosslu.mt.base import CachedTranslator
+
+
+class Shouting(CachedTranslator):
+    _batch_size = 2
+
+    def __init__(self, asked, suffix=""):
+        self.asked, self.suffix = asked, suffix
+
+    def _identity(self, source, target):
+        return self.suffix
+
+    def _run(self, texts, source, target):
+        if "stop" in texts:
+            raise KeyboardInterrupt
+        self.asked += texts
+        return [text.upper() + self.suffix for text in texts]
+
+
+def test_each_text_is_translated_once_for_each_engine_and_pair():
+    asked, texts = [], ["a  b", "", "c", "a b\n", "d"]
+    with ThreadPoolExecutor(4) as pool:
+        results = list(
+            pool.map(lambda _: Shouting(asked).translate(texts, "en-US", "es"), range(4))
+        )
+    assert results == [["A B", "", "C", "A B", "D"]] * 4
+    assert asked == ["a b", "c", "d"]
+    assert Shouting(asked, "!").translate(["c"], "en", "es") == ["C!"]
+    Shouting(asked).translate(["c"], "en", "de")
+    assert asked[3:] == ["c", "c"]
+    assert not any(
+        path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)
+        for path in cache_folder("translations").iterdir()
+    )
+
+
+def test_an_interrupted_run_keeps_its_finished_batches():
+    asked = []
+    with pytest.raises(KeyboardInterrupt):
+        Shouting(asked).translate(["a", "b", "stop"], "en", "es")
+    assert Shouting(asked).translate(["a", "b", "c"], "en", "es") == ["A", "B", "C"]
+    assert asked == ["a", "b", "c"]
+
+
+def test_a_damaged_cache_is_named():
+    Shouting([]).translate(["a"], "en", "es")
+    path = next(cache_folder("translations").glob("*.sqlite"))
+    path.write_text("damaged" * 100)
+    with pytest.raises(cl.TranslationError, match=path.name):
+        Shouting([]).translate(["a"], "en", "es")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'source\ttarget\ttext\ttranslation\nen\tes\tyes, "no"\tsí, "no"\n',
+        '\ufeffMy table\r\n\r\nEN;ES-MX\r\n"yes, ""no""";"sí, ""no"""\r\n;\r\n',
+        'id,en,es\n1, "yes, ""no""","sí, ""no"""',
+        '{"source": "en", "target": "es", "text": "yes, \\"no\\"", "translation": "sí, \\"no\\""}\n\n',
+    ],
+)
+def test_tables_as_people_save_them(tmp_path, content):
+    (tmp_path / "t").write_bytes(content.encode())
+    table = pickle.loads(pickle.dumps(cl.TableTranslator(tmp_path / "t")))
+    (tmp_path / "t").unlink()
+    assert table.translate(['yes, "no"', 'Yes , " no "', " "], "en", "es") == [
+        'sí, "no"',
+        'sí, "no"',
+        "",
+    ]
+    with pytest.raises(cl.TranslationError, match="of 'maybe'"):
+        table.translate(["maybe"], "en", "es")
+    with pytest.raises(cl.TranslationError, match="from en to de"):
+        table.translate(["maybe"], "en", "de")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"hello\thola\n", "no header"),
+        (b"en,es\nyes, sir,si\n", "line 2: 3 cells"),
+        (b'en,es\n"a,b\nc,d\n', "quotes"),
+        (b"en,es\nyes,s\xed", "UTF-8"),
+        (b"{}\n", "line 1"),
+    ],
+)
+def test_bad_tables(tmp_path, content, message):
+    (tmp_path / "t").write_bytes(content)
+    with pytest.raises(cl.InputError, match=message):
+        cl.TableTranslator(tmp_path / "t").translate(["a"], "en", "es")
+
+
+def test_a_missing_apertium_names_the_install_command(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(cl.TranslationError, match="apt-get install apertium"):
+        cl.ApertiumTranslator().translate(["a"], "en", "es")
+
+
+@pytest.mark.usefixtures("apertium")
+class TestApertium:
+    def test_one_clean_output_for_each_input(self):
+        odd = "1/2 [3] ^4$ <5> @6 #7 *8 \\ {9}"
+        pairs = {
+            "the red": "el rojo",
+            "house": "casa",
+            "": "",
+            "The\ndog": "El perro",
+            "zzyzx on monday": "zzyzx el lunes",
+            odd: odd,
+            "x" * 9000: "x" * 9000,
+            "cat\0": "gato",
+        }
+        assert cl.ApertiumTranslator().translate(list(pairs), "en", "es") == list(pairs.values())
+
+    def test_the_order_of_the_input_changes_nothing(self, monkeypatch, tmp_path):
+        # "near", "till" and "thanks" upset the tagger; unknown words show it.
+        texts = [text for text, _ in cl.TableTranslator(data_file(RECORDING)).pairs("en", "es")]
+        texts += ["a bar near me", "wait till six", "thanks"] + [
+            f"should i {verb} a zorp" for verb in ("wear", "book", "order")
+        ]
+        results = []
+        for seed in range(3):
+            monkeypatch.setenv("CROSSLU_CACHE", str(tmp_path / str(seed)))
+            random.Random(seed).shuffle(texts)
+            results.append(
+                dict(zip(texts, cl.ApertiumTranslator().translate(texts, "en", "es"), strict=True))
+            )
+        assert results[0] == results[1] == results[2]
+
+    def test_a_missing_pair_lists_the_installed_ones(self):
+        assert "es" in cl.ApertiumTranslator().languages("en")
+        with pytest.raises(cl.TranslationError, match="no pair from en to zh .*en to es"):
+            cl.ApertiumTranslator().translate(["a"], "en", "zh")
