@@ -129,7 +129,7 @@ class Decoder:
         begin, inside = self._siblings[:, path[start]]
         stray = marginal(start, inside) - pair(start, begin, inside) - pair(start, inside, inside)
         total = np.zeros(len(start))
-        for first, opening in ((begin, marginal(start, begin)), (inside, stray.clip(min=0))):
-            closing = 1 - step(end - 1, np.where(is_single, first, inside), inside)
-            total += opening * np.where(is_single, 1, step(start, first, inside)) * closing
+        for head, opening in ((begin, marginal(start, begin)), (inside, stray.clip(min=0))):
+            closing = 1 - step(end - 1, np.where(is_single, head, inside), inside)
+            total += opening * np.where(is_single, 1, step(start, head, inside)) * closing
         return (total * inner).clip(0, 1).tolist()

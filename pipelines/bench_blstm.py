@@ -8,12 +8,11 @@ the clock starts; our prediction is timed from tokens to frames.
 
 import argparse
 import statistics
-import time
-from collections.abc import Callable
 
 import corpora
 import torch
 import torchcrf
+from timing import seconds
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
@@ -60,18 +59,6 @@ def plain_batches(data: corpora.Data, size: int, numbers: list[dict], device: st
     return batches
 
 
-def seconds(job: Callable[[], object], device: str, repeats: int) -> float:
-    """Return the median of some calls."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        job()
-        if device == "cuda":
-            torch.cuda.synchronize()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
@@ -106,12 +93,12 @@ def main() -> None:
     plain_epoch(batches[20][:30])
     rows = {
         "Epoch": (
-            seconds(lambda: plain_epoch(batches[20]), args.device, 1),
+            seconds(lambda: plain_epoch(batches[20]), 0, args.device),
             statistics.median(epochs),
         ),
         f"Predicting {len(data[0]):,} rows": (
-            min(seconds(lambda size=size: plain_predict(size), args.device, 1) for size in batches),
-            seconds(lambda: ours.predict(data[0]), args.device, 3),
+            min(seconds(lambda size=size: plain_predict(size), 0, args.device) for size in batches),
+            seconds(lambda: ours.predict(data[0]), 2, args.device),
         ),
     }
     print(torch.cuda.get_device_name() if args.device == "cuda" else f"CPU threads: {args.threads}")

@@ -13,6 +13,7 @@ from itertools import product
 import torch
 import torch_struct
 import torchcrf
+from timing import seconds
 from torch import Tensor
 
 from crosslu.neural import CRFLayer
@@ -71,18 +72,6 @@ class Struct(torchcrf.CRF):
         return torch.cat([edges[:, :1].sum(2), edges.sum(3)], 1).argmax(2)
 
 
-def seconds(job: Job, device: str, budget: float) -> float:
-    """Return the median time of a call, waiting for the device each time."""
-    times: list[float] = []
-    while sum(times) < budget:
-        start = time.perf_counter()
-        job()
-        if device == "cuda":
-            torch.cuda.synchronize()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
-
-
 def captured(job: Job) -> Job:
     """Return the job as a CUDA graph."""
     graph = torch.cuda.CUDAGraph()
@@ -131,11 +120,11 @@ def measure(
         start = time.perf_counter()
         check(name, job(layer)(), expected)
         once = time.perf_counter() - start
-        times[name] = once if once > 2 else seconds(job(layer), args.device, args.budget)
+        times[name] = once if once > 2 else seconds(job(layer), args.budget, args.device)
     if args.device == "cuda":
         for name, method in (("ours", "decode_tensor"), ("loop", "decode")):
             replay = captured(job(layers[name], method))
-            times[f"{name}, graph"] = seconds(replay, args.device, args.budget)
+            times[f"{name}, graph"] = seconds(replay, args.budget, args.device)
     return times
 
 

@@ -67,7 +67,7 @@ class LexicalAligner(Aligner):
             kept = agreed >= _LEAST_COUNT
             counts = csr_array((agreed[kept], tuple(grid.couples[:, kept])), lexicon.counts.shape)
             lexicon = _Lexicon(*words, counts)
-        vars(self).pop("_lexicon", None)
+        self.__dict__.pop("_lexicon", None)
         self.source_words_, self.target_words_ = words
         self.counts_, self.jumps_ = lexicon.counts.astype(np.float32), jumps
         return self

@@ -149,7 +149,7 @@ def _exponentiate(scores: np.ndarray, out: np.ndarray) -> float:
     peak = lane_max(peaks) if lane_max(peaks) > -np.inf else np.float32(0)
     for at in range(0, n_rows * width, LANES):
         store(out, at, exp(load(out, at) - splat(peak)))
-    return peak
+    return np.float64(peak)
 
 
 @kernel

@@ -11,11 +11,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
-from numba import config, types
+from numba import config, extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
-_FEATURES = config.CPU_FEATURES
+intrinsic: Any = extending.intrinsic  # Callers leave out the typing context.
+
+_FEATURES = vars(config)["CPU_FEATURES"]
 if _FEATURES is None:
     _FEATURES = binding.get_host_cpu_features().flatten()
 

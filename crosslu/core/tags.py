@@ -15,7 +15,7 @@ Tag = str | frozenset[str] | None
 
 OUTSIDE = "O"
 # The prefixes of the first token, the last token and the only token of a span.
-_EDGES = {"bio": "BIB", "bioes": "BES", "bilou": "BLU"}
+_EDGES = {"bio": tuple("BIB"), "bioes": tuple("BES"), "bilou": tuple("BLU")}
 
 
 class Span(NamedTuple):

@@ -161,7 +161,8 @@ def _read_allowed(
     frames = as_frames(allowed, "allowed")
     if len(frames) != len(features):
         raise InputError(f"X has {len(features)} rows but allowed has {len(frames)}.")
-    masks, kinds, chosen = [np.zeros(len(decoder.labels), bool)], {None: 0}, []  # type: ignore[var-annotated]
+    masks, chosen = [np.zeros(len(decoder.labels), bool)], []
+    kinds: dict[Any, int] = {None: 0}
     for row, (frame, length) in enumerate(zip(frames, features.lengths, strict=True)):
         if len(frame.tags) != length:
             raise InputError(

@@ -62,7 +62,7 @@ class Objective:
         expected *= np.exp(moves.astype(np.float64) - factors.log_transition)
         if self.doubtful.any():
             exact = np.zeros((n_labels, n_labels))
-            for block in self.doubtful.any(axis=1).nonzero()[0]:
+            for block in np.flatnonzero(self.doubtful.any(axis=1)):
                 loss += self._redo(int(block), chain, exact)
             expected += exact[pairs]
         gradient = np.empty(len(vector), np.float32)

@@ -22,7 +22,7 @@ def mix(state: np.uint64, number: int) -> np.uint64:
 
 
 class Program(NamedTuple):
-    """Templates as arrays. Template k reads the cells from ``pointers[k]`` to ``pointers[k + 1]``."""
+    """Templates as arrays. Template k reads the cells ``pointers[k]:pointers[k + 1]``."""
 
     patterns: np.ndarray
     pointers: np.ndarray

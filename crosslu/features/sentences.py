@@ -41,7 +41,7 @@ class SentenceFeatures(TransformerMixin, TextEstimator):
         counts = _count(
             X, lambda names: [numbers.setdefault(n, len(numbers)) for n in names], numbers
         )
-        vars(self).pop("_lookup", None)
+        self.__dict__.pop("_lookup", None)
         frequencies = np.bincount(counts.indices, minlength=len(numbers))
         self.names_, self.idf_ = list(numbers), 1 + np.log((1 + len(X)) / (1 + frequencies))
         return self._weigh(counts)

@@ -108,7 +108,8 @@ class TokenFeatures:
             sentence = []
             for token in range(first, stop):
                 entries = slice(self.indptr[token], self.indptr[token + 1])
-                columns, features = self.indices[entries].tolist(), {}
+                columns = self.indices[entries].tolist()
+                features: dict[str, float] = {}
                 values = (
                     [1.0] * len(columns) if self.values is None else self.values[entries].tolist()
                 )

@@ -29,8 +29,8 @@ _STEPS: dict[str, Callable[[str], str]] = {
     "shape": _shape,
     "case": _case,
     "length": lambda token: str(min(len(token), 8)),
-    **{f"prefix{n}": (lambda t, n=n: t[:n] if len(t) > n else "") for n in range(1, 7)},  # type: ignore[misc]
-    **{f"suffix{n}": (lambda t, n=n: t[-n:] if len(t) > n else "") for n in range(1, 7)},  # type: ignore[misc]
+    **{f"prefix{n}": (lambda t, n=n: t[:n] if len(t) > n else "") for n in range(1, 7)},
+    **{f"suffix{n}": (lambda t, n=n: t[-n:] if len(t) > n else "") for n in range(1, 7)},
 }
 
 

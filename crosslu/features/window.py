@@ -13,7 +13,7 @@ from crosslu.features.vocabulary import Columns, Template
 _MAX_WINDOW = 32
 # How far beyond the window the "rich" preset reads on each side, and the value of those words.
 _CONTEXT = {"left": (-1, 8, 0.5), "right": (1, 4, 0.25)}
-_OUTER_VALUE = 0.5  # In that preset, of the n-grams that reach past the neighbouring words.
+_NEAR = 3  # The words just before, in any order.
 _AFFIXES = [f"{side}{n}" for side in ("prefix", "suffix") for n in (1, 2, 3, 4)]
 
 
@@ -73,10 +73,7 @@ class WindowFeatures(FeatureStep):
         word = "token" + ".fold_case" * self.fold_case + ".fold_digits" * self.fold_digits
         templates = list(self._ngrams("w", word))
         if self.preset == "rich":
-            templates = [
-                t._replace(value=_OUTER_VALUE) if any(abs(s) > 1 for _, s in t.cells) else t
-                for t in templates
-            ]
+            templates = [t._replace(value=_value_of(t)) for t in templates]
             templates += self._rich(word)
         for name in dict.fromkeys(self.columns):
             templates += self._ngrams(f"<{name}>", f"column:{name}")
@@ -108,6 +105,8 @@ class WindowFeatures(FeatureStep):
             yield _at(("case", "token.case", shift), padded=False)
         shape = "shape", "token.shape", 0
         yield from (_at(("w", word, -1), shape), _at(shape, ("w", word, 1)))
+        for distance in range(1, _NEAR + 1):
+            yield Template("near={}", ((word, -distance),), False, 0.5)
         for side, (sign, reach, value) in _CONTEXT.items():
             for distance in range(self.window + 1, self.window + reach + 1):
                 yield Template(f"{side}={{}}", ((word, sign * distance),), False, value)
@@ -125,6 +124,12 @@ class WindowFeatures(FeatureStep):
         for name, value in (("columns", self.columns), ("conditions", self.conditions)):
             if isinstance(value, str) or value is None:
                 raise InputError(f"{name} must be a list of names, as in [{value or 'pos'!r}].")
+
+
+def _value_of(ngram: Template) -> float:
+    """In the rich preset, trust the word itself most, and what lies past its neighbours least."""
+    reach = max(abs(shift) for _, shift in ngram.cells)
+    return 2.0 if reach == 0 else 1.0 if reach == 1 else 0.5
 
 
 def _at(*cells: tuple[str, str, int], padded: bool = True) -> Template:

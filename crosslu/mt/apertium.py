@@ -105,7 +105,7 @@ def _capitalised(texts: list[str], mode: Mode) -> list[str]:
 
 
 def _protected(text: str) -> str:
-    """Escape a text. Very long words, on which Apertium is slow, become blanks that it passes on."""
+    """Escape a text. Very long words, which slow Apertium, become blanks that it passes on."""
     parts = _LONG_WORD.split(text)
     return "".join(f"[{escape(p)}]" if k % 2 else escape(p) for k, p in enumerate(parts))
 

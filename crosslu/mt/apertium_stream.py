@@ -48,7 +48,8 @@ class Mode:
 
     def translate(self, sentences: list[str]) -> list[str]:
         """Run the whole mode, without marks on unknown words."""
-        streams, pending = [sentence.encode() for sentence in sentences], []
+        streams = [sentence.encode() for sentence in sentences]
+        pending: list[str] = []
         for stage in self.stages:
             if stage.startswith("apertium-tagger -z -g "):
                 streams, pending = self._tag(stage, self._run(pending, streams)), []

@@ -34,6 +34,8 @@ class TableTranslator(Translator):
     path : path
     """
 
+    _contents: tuple[Table, Table]  # By exact text and, once it is needed, by loose text.
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = path
 
@@ -47,7 +49,7 @@ class TableTranslator(Translator):
 
     def set_params(self, **params: Any) -> Self:
         """Set the path, and forget the old table."""
-        vars(self).pop("_contents", None)
+        self.__dict__.pop("_contents", None)
         return super().set_params(**params)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -58,7 +60,7 @@ class TableTranslator(Translator):
 
     def __sklearn_clone__(self) -> Self:
         twin = type(self)(self.path)
-        vars(twin).update(vars(self))
+        twin.__dict__.update(vars(self))
         return twin
 
     @property
@@ -133,15 +135,19 @@ def _json_rows(content: str, path: Path) -> Iterator[tuple[int, dict[str, str]]]
             yield line, {key: value for key, value in row.items() if isinstance(value, str)}
 
 
-def _sheet_rows(content: str, path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    lines = content.split("\n")
-    for first, line in enumerate(lines[:20]):
+def _header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
+    """Return the header's place, below any title; its delimiter; and its names."""
+    for place, line in enumerate(lines[:20]):
         delimiter = max("\t;,", key=line.count)
         header = [cell.strip(' "').lower() for cell in line.split(delimiter)]
         if set(header) >= set(_FIELDS) or len(_language_columns(header)) >= 2:
-            break
-    else:
-        raise InputError(f"{path} has no header: wanted {_LAYOUTS}.")
+            return place, delimiter, header
+    raise InputError(f"{path} has no header: wanted {_LAYOUTS}.")
+
+
+def _sheet_rows(content: str, path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    lines = content.split("\n")
+    first, delimiter, header = _header(lines, path)
     for number, cells in _cells(lines[first + 1 :], delimiter, first + 1, path):
         if "".join(cells[len(header) :]).strip():
             raise InputError(

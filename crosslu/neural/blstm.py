@@ -23,6 +23,7 @@ from crosslu.core.tokenizing import Splitter
 from crosslu.core.utterance import Utterance
 from crosslu.neural.building import EVERY_LANGUAGE, Corpus, build, by_language
 from crosslu.neural.devices import choose_device, running_on
+from crosslu.neural.lexicon import Lexicon
 from crosslu.neural.network import Network
 from crosslu.neural.objective import Task
 from crosslu.neural.reading import Reader, lexicon_names
@@ -98,6 +99,11 @@ class BLSTMCRF(BaseTagger):
     primary_ : str
         The commonest training language, which an utterance without one is taken to be in.
     """
+
+    architecture_: Architecture
+    lexicons_: dict[str, Lexicon]
+    weights_: dict[str, np.ndarray]
+    primary_: str
 
     def __init__(
         self,
@@ -196,11 +202,11 @@ class BLSTMCRF(BaseTagger):
             corpora[name].utterances.extend([] if held else [utterance])
 
         codes = {*stated, *old} - {EVERY_LANGUAGE}
-        options = [
+        paths, dims = [
             by_language(n, getattr(self, n), languages, codes) for n in ("vectors", "word_dim")
         ]
         lexicons, network = build(
-            architecture, corpora, *options, self.max_other_words, old, old_weights, seed
+            architecture, corpora, paths, dims, self.max_other_words, old, old_weights, seed
         )
 
         def score(candidate: Network) -> float:
@@ -217,7 +223,7 @@ class BLSTMCRF(BaseTagger):
             ]
             trainer = Trainer(network.to(device), tasks, recipe, seed)
             network = trainer.run(score if dev else None, checkpoint)
-        vars(self).pop("_cached", None)
+        self.__dict__.pop("_cached", None)
         self.weights_ = {
             name: v.numpy(force=True).copy() for name, v in network.state_dict().items()
         }
@@ -269,7 +275,7 @@ class BLSTMCRF(BaseTagger):
         check_number("max_other_words", self.max_other_words, 0, whole=True)
         if self.random_state is not None:
             check_number("random_state", self.random_state, 0, 2**32, whole=True)
-        chosen = PRESETS[self.preset] | {k: v for k, v in vars(self).items() if v is not None}
+        chosen: Any = PRESETS[self.preset] | {k: v for k, v in vars(self).items() if v is not None}
         architecture = Architecture(*(chosen.get(field.name) for field in fields(Architecture)))
         recipe = Recipe(*(chosen.get(field.name) for field in fields(Recipe)))
         seed = (

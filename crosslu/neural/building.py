@@ -84,7 +84,7 @@ def build(
     old_weights: Mapping[str, np.ndarray],
     seed: int,
 ) -> tuple[dict[str, Lexicon], Network]:
-    """Return the lexicons and the network. What an ``old`` model knew keeps its number and weights."""
+    """Return lexicons and a network. What an ``old`` model knew keeps its number and weights."""
     languages = extended(list(old), corpora)
     corpora = {lang: corpora.get(lang, Corpus([], [], [])) for lang in languages}
     words = {lang: set(count_words(corpus.utterances)) for lang, corpus in corpora.items()}

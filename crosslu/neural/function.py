@@ -80,7 +80,8 @@ def _refuse_bad_tags(problem: Problem, values: Tensor) -> None:
         )
 
 
-def _input_gradients(d_emissions: Tensor, d_table: Tensor, n_inputs: int) -> tuple:
+def _input_gradients(gradients: tuple[Tensor, Tensor], n_inputs: int) -> tuple:
+    d_emissions, d_table = gradients
     return None, d_emissions, d_table[:-2], d_table[-2], d_table[-1], *[None] * (n_inputs - 5)
 
 
@@ -95,7 +96,7 @@ class _Values(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple:
         return _input_gradients(
-            *ctx.backend.backward(ctx.state, upstream), len(ctx.needs_input_grad)
+            ctx.backend.backward(ctx.state, upstream), len(ctx.needs_input_grad)
         )
 
 
@@ -157,7 +158,7 @@ def _keep_inputs(ctx: Any, inputs: tuple, output: Tensor) -> None:
 
 def _values_op_backward(ctx: Any, upstream: Tensor) -> tuple:
     gradients = _gradients_op(ctx.backend, *ctx.saved_tensors, upstream)
-    return _input_gradients(gradients[0], gradients[1], len(ctx.saved_tensors) + 2)
+    return _input_gradients(gradients, len(ctx.saved_tensors) + 2)
 
 
 _values_op.register_autograd(_values_op_backward, setup_context=_keep_inputs)

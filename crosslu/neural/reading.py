@@ -62,7 +62,7 @@ class Reader:
 
     def frames(self, utterances: Sequence[Utterance]) -> list[Frame]:
         """Return the best frame of each utterance."""
-        found = {}
+        found: dict[int, Any] = {}
         for part in self._score(utterances):
             tags = part.decoder.tags(part.scores, part.offsets, part.rows)
             found.update(zip(part.rows, map(Frame, tags, part.intents), strict=True))
@@ -70,7 +70,7 @@ class Reader:
 
     def hypotheses(self, utterances: Sequence[Utterance], n: int) -> list[list[Hypothesis]]:
         """Return the ``n`` best tag sequences of each utterance, each with the best intent."""
-        found = {}
+        found: dict[int, Any] = {}
         for part in self._score(utterances):
             ranked = part.decoder.hypotheses(part.scores, part.offsets, n, part.rows)
             for row, some, *intent in zip(
@@ -93,11 +93,11 @@ class Reader:
 
     def attention(self, utterances: Sequence[Utterance]) -> list[np.ndarray]:
         """Return the weight of each token in its utterance's intent."""
-        found = {}
+        found: dict[int, Any] = {}
         for part in self._score(utterances):
             if part.attention is None:
                 raise InputError(
-                    f"Row {part.rows[0]} has no attention weights: its language was trained without intents."
+                    f"Row {part.rows[0]} has no attention weights: it takes training with intents."
                 )
             found.update(zip(part.rows, np.split(part.attention, part.offsets[1:-1]), strict=True))
         return _in_order(found)
@@ -123,7 +123,7 @@ class Reader:
                     intents = confidences = [None] * (stop - first)
                     if scores is not None:
                         best = scores.softmax(1).max(1)
-                        intents = [lexicon.intents[k] for k in best.indices.tolist()]  # type: ignore[misc]
+                        intents = [lexicon.intents[k] for k in best.indices.tolist()]
                         confidences, attention = (
                             best.values.tolist(),
                             attention[batch.mask].cpu().numpy(),

@@ -47,7 +47,7 @@ class Trainer:
         self.best_epoch = 0
 
     def run(self, score: Callable[[Network], float] | None, checkpoint: Path | None) -> Network:
-        """Train until ``score`` stops rising or the epochs are over, and return the best network."""
+        """Train until ``score`` stops rising or the epochs end, and return the best network."""
         enough = min(_MOST_EPOCHS, max(_EPOCHS, math.ceil(_LEAST_STEPS / self.n_batches)))
         n_epochs = self.recipe.max_epochs or enough
         if checkpoint is not None and checkpoint.exists():

@@ -67,7 +67,7 @@ class MultiStyle(BaseTagger):
         X_all, y_all = (list(utterances), list(frames)) if self.keep_clean else ([], [])
         random, reports = check_random_state(self.random_state), []
         counted = np.flatnonzero([frame.weight for frame in frames])
-        stated = {u.lang for u in utterances} - {None}
+        stated = {u.lang for u in utterances if u.lang}
         for augmenter in augmenters if self.ratio else []:
             rows = np.sort(random.permutation(counted)[: max(1, round(self.ratio * len(counted)))])
             drawn = [utterances[row] for row in rows]

@@ -104,7 +104,8 @@ class TranslateTest(BaseTagger):
             weights = np.array([h.probability for h in hypotheses]).clip(min=1e-300)
             for hypothesis, weight in zip(hypotheses, weights / weights.sum(), strict=True):
                 tags = self._move(hypothesis.frame, links[row], utterances[row])[0].tags
-                results[row][range(len(tags)), [number[tag] for tag in tags]] += weight
+                for token, tag in enumerate(tags):
+                    results[row][token, number[str(tag)]] += weight
         return object_array(results)
 
     @property
@@ -156,7 +157,7 @@ class TranslateTest(BaseTagger):
             if base_language(utterance.lang or self.primary_) != self.primary_:
                 if len(utterance) > MAX_ALIGNED_TOKENS:
                     raise InputError(
-                        f"Row {row} has {len(utterance):,} tokens, and the limit for translation is "
+                        f"Row {row} has {len(utterance):,} tokens, and translation takes up to "
                         f"{MAX_ALIGNED_TOKENS:,}: split it into sentences."
                     )
                 rows_in.setdefault(base_language(utterance.lang or ""), []).append(row)
@@ -185,8 +186,8 @@ class TranslateTest(BaseTagger):
         if lang not in self.aligners_:
             if not self.texts_:
                 raise InputError(
-                    f"This model is prepared for {', '.join([self.primary_, *self.aligners_])}, but "
-                    f"not for {lang}: fit it with languages={[*self.aligners_, lang]}."
+                    f"This model is prepared for {', '.join([self.primary_, *self.aligners_])}, "
+                    f"but not for {lang}: fit it with languages={[*self.aligners_, lang]}."
                 )
             self.aligners_[lang] = self._learn_aligner(self.texts_, lang)
         return self.aligners_[lang]

@@ -14,7 +14,7 @@ _NEEDLESS_SPACE = regex.compile(rf"(?V1)(?<={_UNSPACED}\p{{M}}*) (?={_UNSPACED})
 
 
 def text_of(utterance: Utterance) -> str:
-    """Return what a translator should see: the user's own text, or the tokens as one would write."""
+    """Return what a translator should see: the user's own text, or else the joined tokens."""
     if utterance.text is not None:
         return utterance.text
     text = " ".join(utterance.tokens)

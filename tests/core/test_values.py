@@ -28,7 +28,7 @@ def test_weight_and_group_are_outside_equality():
         len(
             {
                 cl.Utterance(["a"], columns={"c": ["x"]}),
-                cl.Utterance(("a",), columns={"c": "x".split()}),
+                cl.Utterance(("a",), columns={"c": ("x",)}),
             }
         )
         == 1

@@ -66,7 +66,8 @@ def test_a_damaged_cache_is_named():
         'source\ttarget\ttext\ttranslation\nen\tes\tyes, "no"\tsí, "no"\n',
         '\ufeffMy table\r\n\r\nEN;ES-MX\r\n"yes, ""no""";"sí, ""no"""\r\n;\r\n',
         'id,en,es\n1, "yes, ""no""","sí, ""no"""',
-        '{"source": "en", "target": "es", "text": "yes, \\"no\\"", "translation": "sí, \\"no\\""}\n\n',
+        '{"source": "en", "target": "es", "text": "yes, \\"no\\"", '
+        '"translation": "sí, \\"no\\""}\n\n',
     ],
 )
 def test_tables_as_people_save_them(tmp_path, content):

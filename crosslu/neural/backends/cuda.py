@@ -19,13 +19,13 @@ class _Prepared(NamedTuple):
         exponentials over each column's largest; those largest scores; the scores of the first step.
     scores : (batch, time, P) float32
         The emissions of each row's unmasked steps, moved to its front.
-    index : (batch, 2 * time + 1) int32
+    places : (batch, 2 * time + 1) int32, the kernels' ``index``
         Each row's length; the step that each position became, or -1; the tag of each step.
     """
 
     tables: Tensor
     scores: Tensor
-    index: Tensor
+    places: Tensor
 
 
 _State = tuple[_Prepared, Tensor, int, bool]
