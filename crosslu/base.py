@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from crosslu.core.checks import Labels, as_frames, as_utterances, check_training
+from crosslu.core.checks import Labels, as_frames, as_utterances, split_as_labelled
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.parameters import check_number
 from crosslu.core.utterance import Utterance
@@ -38,7 +38,8 @@ def frame_score(
     """Return what ``BaseTagger.score`` describes."""
     metrics: list[Any] = [slot_f1 if scheme else token_accuracy]
     if all(any(frame.intent is not None for frame in side) for side in (gold, predicted)):
-        metrics.append(intent_accuracy)
+        has_slots = not scheme or any(frame.spans for frame in gold + predicted)
+        metrics = [*metrics * has_slots, intent_accuracy]
     return fmean(metric(gold, predicted, sample_weight=sample_weight) for metric in metrics)
 
 
@@ -80,6 +81,10 @@ class BaseTagger(TextEstimator, ABC):
     def _hypotheses(self, X: Any, n: int) -> list[list[Hypothesis]]:
         """Return up to ``n`` hypotheses per row, best first, and at least one."""
 
+    def _decode_like(self, X: Any, gold: list[Frame]) -> list[Frame]:
+        """Return the best frames on the tokens that the gold frames label."""
+        return self._decode(X)
+
     def _utterances(self, X: Any) -> list[Utterance]:
         self._check_fitted()
         return as_utterances(X, getattr(self, "splitter_", None))
@@ -105,12 +110,13 @@ class BaseTagger(TextEstimator, ABC):
         """Return span F1, averaged with intent accuracy if the model and ``y`` have intents.
 
         Token accuracy stands in for span F1 where the training labels are no span scheme.
+        Where neither ``y`` nor the model has a slot, the intents count alone.
         """
         self._check_fitted()
+        gold = as_frames(y)
         if hasattr(self, "splitter_"):
-            X, labels = check_training(X, y, splitter=self.splitter_)
-            y = labels.frames
-        return frame_score(as_frames(y), self._decode(X), self.scheme_, sample_weight)
+            X = split_as_labelled(X, gold, self.splitter_)
+        return frame_score(gold, self._decode_like(X, gold), self.scheme_, sample_weight)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "returns_frames_")

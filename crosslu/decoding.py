@@ -9,7 +9,7 @@ import numpy as np
 from crosslu.chain import Chain, Posterior
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
-from crosslu.core.tags import Span, allowed_transitions, detect_scheme
+from crosslu.core.tags import Span, allowed_transitions, broken_tags, detect_scheme
 
 
 class Decoder:
@@ -24,9 +24,12 @@ class Decoder:
     """
 
     def __init__(self, labels: Sequence[str], chain: Chain, constrain: bool) -> None:
-        self.labels, self.scheme = np.array(labels, object), detect_scheme(labels)
+        self.labels, self.scheme = (
+            np.array(labels, object),
+            None if broken_tags(labels) else detect_scheme(labels),
+        )
         self.numbers = {label: number for number, label in enumerate(labels)}
-        if constrain:
+        if constrain and not broken_tags(labels):
             parts = zip(
                 allowed_transitions(labels),
                 (chain.transitions, chain.start, chain.end),
@@ -44,9 +47,14 @@ class Decoder:
         tags = self.labels[best].tolist()
         return [tags[first:stop] for first, stop in pairwise(offsets.tolist())]
 
-    def marginals(self, scores: np.ndarray, offsets: np.ndarray) -> list[np.ndarray]:
+    def marginals(
+        self, scores: np.ndarray, offsets: np.ndarray, names: Sequence[int]
+    ) -> list[np.ndarray]:
         """Return each row's ``(n_tokens, n_labels)`` probabilities."""
-        marginals = self.chain.posterior(scores, offsets).marginals.astype(np.float64)
+        posterior = self.chain.posterior(scores, offsets)
+        if not np.isfinite(posterior.log_z).all():
+            self._check_paths(self.chain.viterbi(scores, offsets), offsets, names)
+        marginals = posterior.marginals.astype(np.float64)
         marginals /= marginals.sum(axis=1, keepdims=True).clip(min=1e-30)
         return [marginals[first:stop] for first, stop in pairwise(offsets.tolist())]
 

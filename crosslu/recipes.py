@@ -8,7 +8,6 @@ from sklearn.pipeline import make_pipeline
 
 import crosslu as cl
 from crosslu.core.errors import InputError
-from crosslu.core.utterance import Utterance
 from crosslu.crf.joint import default_tagger
 from crosslu.inference import unwrap
 
@@ -17,7 +16,6 @@ _C2S = (0.03, 0.1, 0.3, 1.0, 3.0)
 
 def make_model(
     kind: str,
-    utterances: Sequence[Utterance],
     *,
     search: bool,
     to: Sequence[str],
@@ -67,7 +65,7 @@ def describe(model: Any, n_features: int = 0) -> dict[str, Any]:
         if hasattr(tagger, "aligners_"):
             summary["languages"] = [tagger.primary_, *tagger.aligners_]
         if hasattr(tagger, "reports_"):
-            summary["augmentation"] = [report.to_dict() for report in tagger.reports_]
+            summary["augmentation"] = list(map(str, tagger.reports_))
         for name in ("c2_", "best_score_", "best_epoch_"):
             if hasattr(tagger, name):
                 summary[name[:-1]] = getattr(tagger, name)

@@ -1,13 +1,12 @@
 """Carrying labels and columns over links."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from crosslu.align.grid import Links
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
-from crosslu.core.tags import OUTSIDE, Span, Tag, detect_scheme, spell_spans
+from crosslu.core.tags import OUTSIDE, Span, Tag, broken_tags, detect_scheme, spell_spans
 
 _UNLINKED = -0.2  # A token with no link is bridged, but does not extend a span.
 _FOREIGN = -0.6  # A token that belongs elsewhere is bridged too, but two are not.
@@ -34,7 +33,7 @@ def project(frame: Frame | Sequence[Tag], links: Iterable[tuple[int, int]], n_to
     """
     frame = frame if isinstance(frame, Frame) else Frame(frame)
     scheme = detect_scheme(tag for tag in frame.tags if isinstance(tag, str))
-    return project_frame(frame, list(links), n_tokens, scheme and "bio")[0]
+    return project_frame(frame, [(int(i), int(j)) for i, j in links], n_tokens, scheme and "bio")[0]
 
 
 def project_frame(
@@ -58,13 +57,15 @@ def project_frame(
 def project_columns(
     columns: Mapping[str, Sequence[str]], links: Links, n_tokens: int
 ) -> dict[str, list[str]]:
-    """Copy each token's values from its first link; without one, it gets the commonest."""
+    """Move a column of span tags as spans, and copy any other from each token's first link.
+
+    A token without a link gets "O" if the column has that, and otherwise no value.
+    """
     moved = {}
     for name, values in columns.items():
-        usual = max(Counter(values).items(), key=lambda item: item[1], default=("", 0))[0]
-        moved[name] = [
-            values[s[0]] if s else usual for s in _sources_of(links, len(values), n_tokens)
-        ]
+        scheme = None if broken_tags(values) else detect_scheme(values)
+        tags = project_frame(Frame(values), links, n_tokens, scheme)[0].tags
+        moved[name] = [t if isinstance(t, str) else OUTSIDE * (OUTSIDE in values) for t in tags]
     return moved
 
 

@@ -56,6 +56,8 @@ def make_tables(transitions: np.ndarray, start: np.ndarray, end: np.ndarray) -> 
         unlisted = transitions[:, ~is_listed]
     memory[-2, :n] = unlisted.max(axis=1, initial=-np.inf)
     memory[-1, :n] = unlisted.min(axis=1, initial=np.inf)
+    if np.isnan(memory[-2:, :n]).any():
+        memory[-4] = -np.inf  # With a transition that is no number, no path is best.
     start, end, highest, lowest = memory[-4:]
     listed = sources.astype(np.uint32), targets.astype(np.uint32), memory[sources, targets]
     return Tables(memory[:n], memory[n : 2 * n], start, end, highest, lowest, *listed)

@@ -53,7 +53,7 @@ def train(
     if languages and not any(u.lang for u in X):
         raise InputError("The corpus states no language: add --lang, as in --lang en.")
     estimator = make_model(
-        model, X, search=search, to=languages, translator=translator, vectors=vectors, seed=seed
+        model, search=search, to=languages, translator=translator, vectors=vectors, seed=seed
     )
     start = time.perf_counter()
     estimator.fit(X, y)

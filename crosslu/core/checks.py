@@ -1,6 +1,7 @@
 """The one place that converts and checks ``X`` and ``y``."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, TypeVar
@@ -11,7 +12,7 @@ import regex
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
 from crosslu.core.limits import MAX_LABELS
-from crosslu.core.tags import broken_tags, detect_scheme
+from crosslu.core.tags import OUTSIDE, broken_tags, detect_scheme
 from crosslu.core.tokenizing import Splitter
 from crosslu.core.utterance import Utterance
 
@@ -103,8 +104,13 @@ def tag_set(frames: Iterable[Frame]) -> set[str]:
     return {tag for tag in tags if isinstance(tag, str)}.union(*choices)
 
 
-def check_labels(y: Any, lengths: Sequence[int], sample_weight: Any = None) -> Labels:
-    """Check training labels against the number of tokens in each row."""
+def check_labels(
+    y: Any, lengths: Sequence[int], sample_weight: Any = None, *, any_tags: bool = False
+) -> Labels:
+    """Check training labels against the number of tokens in each row.
+
+    With ``any_tags``, labels that break a span scheme are taken as plain labels.
+    """
     if y is None:
         raise InputError("y is missing: pass one tag list or Frame per utterance.")
     rows = as_rows(y, "y")
@@ -127,10 +133,19 @@ def check_labels(y: Any, lengths: Sequence[int], sample_weight: Any = None) -> L
         frames = [replace(f, weight=f.weight * w) for f, w in zip(frames, weights, strict=True)]
     if not any(frame.weight for frame in frames):
         raise InputError("Every row has weight zero: give at least one a positive weight.")
-    return Labels(frames, any(isinstance(row, Frame) for row in rows), check_scheme(frames))
+    scheme = check_scheme(frames, any_tags=any_tags)
+    if scheme and not any(OUTSIDE in frame.tags for frame in frames):
+        tags = tag_set(frames)
+        if tags and OUTSIDE not in tags and any(None in frame.tags for frame in frames):
+            warnings.warn(
+                "No token is tagged 'O', so the model will put every word in a slot. None means "
+                "that a tag is unknown: tag the words that are in no slot as 'O'.",
+                stacklevel=3,
+            )
+    return Labels(frames, any(isinstance(row, Frame) for row in rows), scheme)
 
 
-def check_scheme(frames: Sequence[Frame], name: str = "y") -> str | None:
+def check_scheme(frames: Sequence[Frame], name: str = "y", *, any_tags: bool = False) -> str | None:
     """Return the span scheme of the frames, and refuse a tag that breaks it."""
     tags = tag_set(frames)
     if len(tags) > MAX_LABELS:
@@ -140,30 +155,34 @@ def check_scheme(frames: Sequence[Frame], name: str = "y") -> str | None:
         )
     scheme = detect_scheme(tags)
     broken = broken_tags(tags) if scheme else tags & {"", "B-", "I-"}
-    if broken:
+    if broken and not any_tags:
         row = next(row for row, frame in enumerate(frames) if tag_set([frame]) & broken)
         raise InputError(
             f"{name}, row {row}: broken tag {min(tag_set([frames[row]]) & broken)!r}. "
-            "Write 'O', or a prefix and a slot name as in 'B-city' and 'I-city'."
+            "Write 'O', or a prefix and a slot name as in 'B-city' and 'I-city'. "
+            "CRF(constrain=False) takes any labels."
         )
-    return scheme
+    return None if broken else scheme
 
 
-def check_training(
-    X: Any, y: Any, sample_weight: Any = None, splitter: Splitter | None = None
-) -> tuple[list[Utterance], Labels]:
-    """Convert and check labelled data.
-
-    A string with one tag per space-separated word is split at its spaces; any other string goes
-    through ``splitter``.
-    """
+def split_as_labelled(X: Any, y: Any, splitter: Splitter | None = None) -> list[Utterance]:
+    """Convert ``X``. A string with one tag per space-separated word is split at its spaces."""
     rows = as_rows(X, "X")
     if y is not None and any(isinstance(row, str) for row in rows):
-        y = as_rows(y, "y")
+        if isinstance(y, Iterator):
+            raise InputError("y can be read only once: pass list(y).")
         for index, (row, frame) in enumerate(zip(rows, as_frames(y), strict=False)):
             if isinstance(row, str):
                 offsets = [match.span() for match in _SPACED.finditer(row)]
                 if len(offsets) == len(frame.tags):
                     rows[index] = Utterance([row[a:b] for a, b in offsets], None, row, offsets)
-    utterances = as_utterances(rows, splitter)
+    return as_utterances(rows, splitter)
+
+
+def check_training(
+    X: Any, y: Any, sample_weight: Any = None, splitter: Splitter | None = None
+) -> tuple[list[Utterance], Labels]:
+    """Convert and check labelled data."""
+    y = list(y) if isinstance(y, Iterator) else y
+    utterances = split_as_labelled(X, y, splitter)
     return utterances, check_labels(y, [len(u.tokens) for u in utterances], sample_weight)

@@ -40,6 +40,10 @@ class Frame:
         object.__setattr__(self, "tags", _checked_tags(self.tags))
         if self.intent is not None and not isinstance(self.intent, str):
             raise InputError(f"an intent must be a string or None, got {self.intent!r:.60}")
+        if self.group is not None and not isinstance(self.group, Hashable):
+            raise InputError(
+                f"a group must be a number, a string or the like, got {self.group!r:.60}"
+            )
         if not (isinstance(self.weight, (float, Real)) and 0.0 <= float(self.weight) < math.inf):
             raise InputError(f"a weight must be a finite number from 0 up, got {self.weight!r}")
 

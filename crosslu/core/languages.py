@@ -5,10 +5,24 @@ from collections.abc import Iterable
 from crosslu.core.errors import InputError
 from crosslu.core.utterance import Utterance
 
+_CODES = (
+    "afr=af arg=an ara=ar bel=be bul=bg bre=br cat=ca ces=cs cym=cy dan=da deu=de eng=en epo=eo "
+    "spa=es eus=eu fra=fr glg=gl hin=hi ind=id isl=is ita=it kaz=kk mkd=mk zlm=ms mlt=mt nob=nb "
+    "nld=nl nno=nn nor=no oci=oc pol=pl por=pt ron=ro rus=ru srd=sc sme=se hbs=sh slv=sl swe=sv "
+    "tur=tr tat=tt ukr=uk urd=ur"
+)
+_SHORT = {pair[:3]: pair[4:] for pair in _CODES.split()}
+
+
+def full_language(code: str) -> str:
+    """Return a code in one spelling: ``ES_mx`` and ``spa-MX`` give ``es-mx``."""
+    language, dash, rest = code.strip().replace("_", "-").lower().partition("-")
+    return _SHORT.get(language, language) + dash + rest
+
 
 def base_language(code: str) -> str:
-    """Return the language of a code without its region: ``es-ES`` and ``ES_mx`` give ``es``."""
-    return code.replace("_", "-").partition("-")[0].lower()
+    """Return the language of a code without its region or script: ``es-ES`` gives ``es``."""
+    return full_language(code).partition("-")[0]
 
 
 def primary_language(utterances: Iterable[Utterance], given: str | None, parameter: str) -> str:
@@ -16,9 +30,14 @@ def primary_language(utterances: Iterable[Utterance], given: str | None, paramet
 
     ``parameter`` is the name under which the user can give the language, for the error.
     """
+    codes = {u.lang for u in utterances}
+    found = sorted({base_language(code) for code in codes if code})
     if given is not None:
+        if not isinstance(given, str) or (base_language(given) not in found and None not in codes):
+            raise InputError(
+                f"{parameter} is {given!r}, but the training utterances are in {', '.join(found)}."
+            )
         return base_language(given)
-    found = sorted({base_language(code) for code in {u.lang for u in utterances} if code})
     if len(found) == 1:
         return found[0]
     if found:

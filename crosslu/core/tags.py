@@ -81,7 +81,7 @@ def detect_scheme(labels: Iterable[str]) -> str | None:
     """Return the scheme that a set of labels is written in."""
     labels = set(labels)
     prefixes = {split_tag(label)[0] for label in labels}
-    if not prefixes & {"B", "I"} and broken_tags(labels):
+    if not prefixes & {"B", "I"} and (broken_tags(labels) or len(prefixes - {OUTSIDE}) > 1):
         return None
     if prefixes & {"E", "S"}:
         return "bioes"
@@ -91,6 +91,11 @@ def detect_scheme(labels: Iterable[str]) -> str | None:
 def broken_tags(labels: Iterable[str]) -> set[str]:
     """Return the labels that no span scheme can read."""
     return {label for label in labels if label != OUTSIDE and not split_tag(label)[1]}
+
+
+def openers(labels: Iterable[str]) -> set[str]:
+    """Return the ``B-`` tag of each ``I-`` tag. Partial labels may show the second alone."""
+    return {f"B-{name}" for prefix, name in map(split_tag, labels) if prefix == "I"}
 
 
 def allowed_transitions(labels: Collection[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

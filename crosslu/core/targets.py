@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from crosslu.core.tags import Tag, respell
+from crosslu.core.tags import Tag, openers, respell
 
 
 class Targets(NamedTuple):
@@ -35,11 +35,9 @@ def number_tags(
         rows = [valid[tags] for tags in rows]
     seen = dict.fromkeys(chain.from_iterable(rows))
     sets = [tag for tag in seen if isinstance(tag, frozenset)]
-    labels = [
-        *known,
-        *sorted({tag for tag in seen if isinstance(tag, str)}.union(*sets) - {*known}),
-    ]
-    members = [[label in tags for label in labels] for tags in [set(labels), *sets]]
+    tags = {tag for tag in seen if isinstance(tag, str)}.union(*sets)
+    labels = [*known, *sorted(tags.union(openers(tags) if scheme else ()).difference(known))]
+    members = [[label in some for label in labels] for some in [set(labels), *sets]]
     candidates = np.vstack([np.eye(len(labels), dtype=bool), np.array(members, bool)])
     numbers = {target: number for number, target in enumerate([*labels, None, *sets])}
     flat = np.fromiter(map(numbers.__getitem__, chain.from_iterable(rows)), np.int32)

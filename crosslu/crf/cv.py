@@ -20,6 +20,7 @@ from crosslu.core.progress import show_progress, task
 from crosslu.crf.estimator import TrainableCRF
 from crosslu.crf.training import thread_map
 from crosslu.crf.training_set import row_hashes
+from crosslu.evaluation.scoring import Scorer
 from crosslu.features.token_features import TokenFeatures
 
 
@@ -35,8 +36,8 @@ class CRFCV(TrainableCRF):
     c2s : sequence of float, default=(0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
     cv : int, splitter or iterable of (train, test) indices, default=5
         A splitter is given the groups. A training row whose group is being tested is left out.
-    scoring : callable, optional
-        A scorer such as ``scorer("slot_f1")``. The default is ``score``.
+    scoring : str or callable, optional
+        A scorer, or a name that ``scorer`` takes. The default is ``score``.
 
     The other parameters are those of ``CRF``.
 
@@ -96,7 +97,7 @@ class CRFCV(TrainableCRF):
         folds = list(self._folds(features, labels))
         results = np.empty((3, len(c2s), len(folds)))
         path = np.argsort(-c2s, kind="stable")
-        scorer, model, starts = check_scoring(self, self.scoring), copy(self), {}
+        scorer, model, starts = self._scorer(), copy(self), {}
         with (
             show_progress(self.verbose),
             thread_map(self.n_jobs) as map_shards,
@@ -123,6 +124,13 @@ class CRFCV(TrainableCRF):
         self.best_params_, self.best_score_ = {"c2": self.c2_}, float(results[0, best].mean())
         return self._keep(fit, labels)
 
+    def _scorer(self) -> Any:
+        return (
+            Scorer(self.scoring)
+            if isinstance(self.scoring, str)
+            else check_scoring(self, self.scoring)
+        )
+
     def _folds(
         self, features: TokenFeatures, labels: Labels
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -130,16 +138,24 @@ class CRFCV(TrainableCRF):
         groups = split_groups(contents.tolist(), labels.frames)
         if isinstance(self.cv, Integral):
             check_number("cv", self.cv, 2, whole=True)
-            if groups.max() + 1 < self.cv:
+            rows = np.flatnonzero([frame.weight for frame in labels.frames])
+            if len(set(groups[rows])) < int(self.cv):
                 raise InputError(
                     f"cv={self.cv} needs as many distinct utterances or groups, and there are "
-                    f"{groups.max() + 1}: lower cv, or use CRF."
+                    f"{len(set(groups[rows]))}: lower cv, or use CRF."
                 )
-        splitter = GroupKFold(self.cv) if isinstance(self.cv, Integral) else check_cv(self.cv)
+            splitter = GroupKFold(self.cv)
+        else:
+            rows, splitter = np.arange(len(groups)), check_cv(self.cv)
         wants_groups = hasattr(splitter, "set_split_request")
-        for train, test in splitter.split(groups, groups=groups if wants_groups else None):
-            train, test = np.arange(len(groups))[train], np.arange(len(groups))[test]
-            yield train[~np.isin(groups[train], groups[test])], test
+        for train, test in splitter.split(rows, groups=groups[rows] if wants_groups else None):
+            train = rows[train][~np.isin(groups[rows[train]], groups[rows[test]])]
+            if not len(train):
+                raise InputError(
+                    "In a fold of cv, every training row has a copy among the test rows: "
+                    "give cv a number, which splits by groups."
+                )
+            yield train, rows[test]
 
 
 def _tabulate(

@@ -1,13 +1,13 @@
 """The feature CRF as a scikit-learn estimator."""
 
 import os
+from copy import copy
 from typing import Any, Self
 
 from crosslu.core.checks import Labels, check_labels
 from crosslu.core.errors import InputError
 from crosslu.core.parameters import check_choice, check_number
 from crosslu.core.progress import show_progress
-from crosslu.core.tags import detect_scheme
 from crosslu.crf.fitted import FittedCRF
 from crosslu.crf.training import Fit, Stopping, Trainer, thread_map
 from crosslu.crf.training_set import TrainingSet
@@ -42,7 +42,9 @@ class TrainableCRF(FittedCRF):
             if settings[name] is not None:
                 check_number(name, settings[name], low, whole=whole)
         features = X if isinstance(X, TokenFeatures) else DictVocabulary().learn(X)
-        return features, check_labels(y, features.lengths.tolist(), sample_weight)
+        return features, check_labels(
+            y, features.lengths.tolist(), sample_weight, any_tags=not self.constrain
+        )
 
     def _training_set(self, features: TokenFeatures, labels: Labels) -> TrainingSet:
         return TrainingSet.build(features, labels.frames, labels.scheme if self.constrain else None)
@@ -66,6 +68,7 @@ class CRF(TrainableCRF):
     It minimises CRFsuite's objective: the negative log-likelihood summed over rows, plus
     ``c1 * sum(abs(w)) + c2 * sum(w ** 2)``. ``X`` is the output of a feature step or, as for
     sklearn-crfsuite, one list per sentence with a dict or a list of names for each token.
+    A parameter that is ``None`` has its default.
 
     Parameters
     ----------
@@ -178,8 +181,14 @@ class CRF(TrainableCRF):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to token features and their tag lists or frames."""
-        check_number("c2", self.c2, 0)
         defaults = CRF().get_params()
+        unset = {k: v for k, v in defaults.items() if v is not None and getattr(self, k) is None}
+        return self._keep(*copy(self).set_params(**unset)._train(X, y, sample_weight, defaults))
+
+    def _train(
+        self, X: Any, y: Any, sample_weight: Any, defaults: dict[str, Any]
+    ) -> tuple[Fit, Labels]:
+        check_number("c2", self.c2, 0)
         changed = {name for name, value in defaults.items() if getattr(self, name) != value}
         uses_crfsuite = self._uses_crfsuite(changed)
         features, labels = self._check_training(X, y, sample_weight)
@@ -195,7 +204,7 @@ class CRF(TrainableCRF):
             start = getattr(self, "weights_", None) if self.warm_start else None
             with show_progress(self.verbose), thread_map(self.n_jobs) as map_shards:
                 fit = self._trainer(data).fit(self.c1, self.c2, self._stopping(), start, map_shards)
-        return self._keep(fit, labels)
+        return fit, labels
 
     @classmethod
     def from_crfsuite(cls, path: str | os.PathLike[str]) -> Self:
@@ -203,7 +212,8 @@ class CRF(TrainableCRF):
         from crosslu.crf import crfsuite
 
         weights = crfsuite.read(path)
-        labels = Labels([], given_frames=False, scheme=detect_scheme(weights.labels))
+        scheme = weights.decoder(False, 1.0).scheme
+        labels = Labels([], given_frames=False, scheme=scheme)
         return cls(constrain=False)._keep(Fit(weights, float("nan"), 0), labels)
 
     def _uses_crfsuite(self, changed: set[str]) -> bool:

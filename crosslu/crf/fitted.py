@@ -1,12 +1,14 @@
 """What a fitted feature CRF can do, however it was fitted."""
 
+from bisect import bisect
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
+from crosslu.align.projection import project_frame
 from crosslu.base import BaseTagger, object_array
-from crosslu.core.checks import as_frames
+from crosslu.core.checks import as_frames, split_as_labelled
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.crf.weights import Weights
@@ -41,7 +43,7 @@ class FittedCRF(BaseTagger):
 
     def predict_proba(self, X: Any, allowed: Any = None) -> np.ndarray:
         """Return one ``(n_tokens, n_labels)`` array of marginals per row, as in ``classes_``."""
-        return object_array(self._each_row(X, allowed, lambda d, s, o, _: d.marginals(s, o)))
+        return object_array(self._each_row(X, allowed, Decoder.marginals))
 
     def predict_single(self, xseq: Any) -> list[str]:
         """Return the tags of one sentence."""
@@ -108,6 +110,18 @@ class FittedCRF(BaseTagger):
 
     def _decode(self, X: Any) -> list[Frame]:
         return list(map(Frame, self._each_row(X, None, Decoder.tags)))
+
+    def _decode_like(self, X: Any, gold: list[Frame]) -> list[Frame]:
+        """A Pipeline has split any strings without seeing that ``y`` labels their spaced words."""
+        frames, utterances = self._decode(X), getattr(X, "utterances", None) or ()
+        for row, (ours, wanted) in enumerate(zip(utterances, gold, strict=False)):
+            if len(ours) != len(wanted.tags) and ours.text is not None:
+                theirs = split_as_labelled([ours.text], [wanted])[0]
+                starts = [start for start, _ in theirs.located()[1]]
+                links = [(i, bisect(starts, a) - 1) for i, (a, _) in enumerate(ours.located()[1])]
+                if len(theirs) == len(wanted.tags):
+                    frames[row] = project_frame(frames[row], links, len(theirs), self.scheme_)[0]
+        return frames
 
     def _hypotheses(self, X: Any, n: int) -> list[list[Hypothesis]]:
         return self._each_row(X, None, lambda d, s, o, rows: d.hypotheses(s, o, n, rows))

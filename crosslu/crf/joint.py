@@ -9,8 +9,9 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from crosslu.base import BaseTagger, parts_of
-from crosslu.core.checks import as_frames, check_training
+from crosslu.core.checks import as_frames, check_training, tag_set
 from crosslu.core.frame import Frame, Hypothesis
+from crosslu.core.tags import OUTSIDE
 from crosslu.core.utterance import Utterance
 from crosslu.crf.estimator import CRF
 from crosslu.crf.intents import classify, default_classifier, fit_classifier
@@ -81,7 +82,10 @@ class JointTagger(BaseTagger):
             guesses = iter(classify(classifier, unknown)[0])
             intents = [next(guesses) if f.intent is None else f.intent for f in labels.frames]
             utterances = _with_intents(utterances, intents)
-        self.tagger_, self.classifier_ = tagger.fit(utterances, labels.frames), classifier
+        frames = labels.frames
+        if classifier is not None and not tag_set(frames):  # Intents alone.
+            frames = [replace(frame, tags=[OUTSIDE] * len(frame.tags)) for frame in frames]
+        self.tagger_, self.classifier_ = tagger.fit(utterances, frames), classifier
         self.passes_intent_ = classifier is not None and bool(conditioned)
         self.splitter_ = splitter_of(self.tagger_)
         self._remember(labels, has_intents=classifier is not None)

@@ -1,8 +1,10 @@
 """Several models, fitted to one training set and scored on several test sets."""
 
+import os
+import pickle
 import statistics
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from os import PathLike
 from typing import Any
@@ -11,6 +13,7 @@ import joblib
 from sklearn.base import clone
 from tabulate import tabulate
 
+from crosslu import __version__
 from crosslu.core.checks import as_frames, as_rows, check_scheme
 from crosslu.core.errors import InputError
 from crosslu.core.progress import task
@@ -108,7 +111,7 @@ def compare(
     for name, given in (("models", models), ("tests", tests)):
         if not isinstance(given, Mapping) or not given:
             raise InputError(f"{name} must be a dict by name, and not empty.")
-    seeds = list(seeds) if isinstance(seeds, Iterable) else []
+    seeds = list(map(int, seeds)) if isinstance(seeds, Iterable) else []
     if not seeds:
         raise InputError("seeds must be a list of numbers such as [0, 1, 2].")
     data = (
@@ -121,11 +124,18 @@ def compare(
         for seed in seeds if random else [None]:
             jobs.append((name, seed, clone(model).set_params(**dict.fromkeys(random, seed))))
     run = joblib.Memory(keep, verbose=0).cache(_run, ignore=["data"])
-    key = joblib.hash(data) if keep else None
+    try:
+        key = joblib.hash((__version__, data)) if keep else None
+    except pickle.PicklingError:
+        raise InputError(
+            "With keep, a test function must be defined with def, not lambda."
+        ) from None
     runs = []
     with task("Comparing", len(jobs)) as advance:
         parallel = joblib.Parallel(n_jobs, return_as="generator")
-        results = parallel(joblib.delayed(run)(model, data, key) for _, _, model in jobs)
+        results = parallel(
+            joblib.delayed(run)(m, data, [key, *_file_stamps(m)]) for _, _, m in jobs
+        )
         for (name, seed, _), result in zip(jobs, results, strict=True):
             runs += [Run(name, test, seed, *figures) for test, figures in result.items()]
             advance()
@@ -141,8 +151,22 @@ def _data_set(name: str, given: Any) -> tuple[list[Any], list[Any]]:
     return X, y
 
 
-def _run(model: Any, data: Any, key: str | None) -> dict[str, tuple[Scores, float, float]]:
-    """``key`` stands for the data in the cache."""
+def _file_stamps(value: Any) -> Iterator[tuple[int, int]]:
+    """Yield the size and time of each file that a parameter names, at any depth."""
+    if isinstance(value, (str, PathLike)):
+        if os.path.isfile(value):
+            yield os.stat(value).st_size, os.stat(value).st_mtime_ns
+    elif hasattr(value, "get_params") or isinstance(value, dict):
+        yield from _file_stamps(
+            list((value if isinstance(value, dict) else value.get_params(deep=False)).values())
+        )
+    elif isinstance(value, (list, tuple)):
+        for item in value:
+            yield from _file_stamps(item)
+
+
+def _run(model: Any, data: Any, key: Any) -> dict[str, tuple[Scores, float, float]]:
+    """``key`` stands in the cache for the data, and for the files that the model names."""
     train, tests = data
     start = time.perf_counter()
     model.fit(*train)
@@ -151,6 +175,8 @@ def _run(model: Any, data: Any, key: str | None) -> dict[str, tuple[Scores, floa
         start = time.perf_counter()
         answer = test(model) if callable(test) else model.predict(test[0])
         seconds = time.perf_counter() - start
+        if callable(test) and not isinstance(answer, Mapping):
+            raise InputError(f"The test {name!r} must return a dict of scores, got {answer!r:.60}.")
         results[name] = answer if callable(test) else _scores(test[1], answer), fit_seconds, seconds
     return results
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from crosslu.core.checks import as_rows, check_training
+from crosslu.core.checks import as_rows, split_as_labelled
 from crosslu.core.parameters import check_choice
 from crosslu.evaluation.metrics import frame_accuracy, intent_accuracy, slot_f1, token_accuracy
 from crosslu.inference import splitter_of
@@ -30,9 +30,13 @@ class Scorer:
         check_choice("The scorer's name", self.name, METRICS)
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-        X, y = as_rows(X, "X"), as_rows(y, "y")
-        if any(isinstance(row, str) for row in X) and not any(isinstance(row, str) for row in y):
-            X, _ = check_training(X, y, splitter=splitter_of(estimator))
+        y = as_rows(y, "y")
+        if not hasattr(X, "vocabulary"):  # Token features go on as they are.
+            X = as_rows(X, "X")
+            if any(isinstance(row, str) for row in X) and not any(
+                isinstance(row, str) for row in y
+            ):
+                X = split_as_labelled(X, y, splitter_of(estimator))
         return METRICS[self.name](y, estimator.predict(X), sample_weight=sample_weight)
 
     def _accept_sample_weight(self) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils import Tags, TransformerTags
 
 from crosslu.base import TextEstimator
-from crosslu.core.checks import as_utterances, check_training
+from crosslu.core.checks import as_utterances, split_as_labelled
 from crosslu.core.errors import InputError
 from crosslu.core.tokenizing import Splitter
 from crosslu.core.utterance import Utterance
@@ -42,7 +42,7 @@ class FeatureStep(TextEstimator, ABC):
 
     def fit_transform(self, X: Any, y: Any = None) -> TokenFeatures:
         """Learn the vocabulary and return the features. ``y`` tells how strings are split."""
-        utterances = as_utterances(X) if y is None else check_training(X, y)[0]
+        utterances = split_as_labelled(X, y)
         if not utterances:
             raise InputError("X is empty: give at least one utterance.")
         self.splitter_ = Splitter.learn(utterances)

@@ -18,13 +18,6 @@ _REVISION = 1  # Of what this module does to the text; part of the cache's key.
 _WORD = regex.compile(r"(?<![\w'’])\p{Ll}[\p{L}\p{M}]*")
 _LONG_WORD = re.compile(r"(\S{200,})")
 _NAME_TAG = "<np>"
-_CODES = (
-    "afr=af arg=an ara=ar bel=be bul=bg bre=br cat=ca ces=cs cym=cy dan=da deu=de eng=en epo=eo "
-    "spa=es eus=eu fra=fr glg=gl hin=hi ind=id isl=is ita=it kaz=kk mkd=mk zlm=ms mlt=mt nob=nb "
-    "nld=nl nno=nn nor=no oci=oc pol=pl por=pt ron=ro rus=ru srd=sc sme=se hbs=sh slv=sl swe=sv "
-    "tur=tr tat=tt ukr=uk urd=ur"
-)
-_SHORT = {pair[:3]: pair[4:] for pair in _CODES.split()}
 
 
 class ApertiumTranslator(CachedTranslator):
@@ -45,8 +38,11 @@ class ApertiumTranslator(CachedTranslator):
         self.capitalise = capitalise
 
     def languages(self, target: str) -> list[str]:
-        """Return the languages that an installed pair translates into ``target``."""
-        return sorted({first for first, second in _modes() if second == base_language(target)})
+        """Return the languages that the installed pairs translate into ``target`` and back."""
+        modes, target = _modes(), base_language(target)
+        return sorted(
+            first for first, second in modes if second == target and (target, first) in modes
+        )
 
     def _identity(self, source: str, target: str) -> Any:
         words = shlex.split(_find_mode(source, target).read_text())
@@ -77,13 +73,13 @@ def _modes() -> dict[tuple[str, str], Path]:
     found = {}
     for path in sorted(Path(data, "modes").glob("*.mode")):
         if match := re.fullmatch(r"([a-z]{2,3})-([a-z]{2,3})", path.stem):
-            found[_SHORT.get(match[1], match[1]), _SHORT.get(match[2], match[2])] = path
+            found[base_language(match[1]), base_language(match[2])] = path
     return found
 
 
 def _find_mode(source: str, target: str) -> Path:
     modes = _modes()
-    pair = _SHORT.get(source, source), _SHORT.get(target, target)
+    pair = base_language(source), base_language(target)
     if pair not in modes:
         installed = ", ".join(f"{first} to {second}" for first, second in modes) or "none"
         raise TranslationError(

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 
 from crosslu.core.checks import as_rows
 from crosslu.core.errors import InputError
-from crosslu.core.languages import base_language
+from crosslu.core.languages import base_language, full_language
 from crosslu.mt.cache import cached_translations
 
 
@@ -27,8 +27,8 @@ class Translator(BaseEstimator, ABC):
         for code in (source, target):
             if not (isinstance(code, str) and code):
                 raise InputError(f"Wanted a language code such as 'es', got {code!r}.")
-        source, target = base_language(source), base_language(target)
-        if source == target:
+        source, target = full_language(source), full_language(target)
+        if source == target or base_language(source) == target or source == base_language(target):
             return texts
         texts = [" ".join(text.split()) for text in texts]
         found = self._translate_distinct(list(filter(None, dict.fromkeys(texts))), source, target)

@@ -13,11 +13,12 @@ import regex
 
 from crosslu.core.atoms import fold
 from crosslu.core.errors import InputError, TranslationError
-from crosslu.core.languages import base_language
+from crosslu.core.languages import base_language, full_language
 from crosslu.mt.base import Translator
 
 _FIELDS = ("source", "target", "text", "translation")
 _CODE = regex.compile(r"[a-z]{2,3}([-_][a-z0-9]{2,4})?")
+_TAB_CELL = regex.compile(r'(?:"((?:[^"]|"")*+)"|([^\t]*))\t')
 Table = dict[tuple[str, str], dict[str, str]]
 
 
@@ -41,26 +42,38 @@ class TableTranslator(Translator):
 
     def languages(self, target: str) -> list[str]:
         """Return the languages from which the table has translations into ``target``."""
-        return sorted(first for first, second in self._table if second == base_language(target))
+        return sorted(
+            first for first, second in self._table if base_language(second) == base_language(target)
+        )
 
     def pairs(self, source: str, target: str) -> list[tuple[str, str]]:
         """Return every text and translation of one direction."""
-        return list(self._table.get((base_language(source), base_language(target)), {}).items())
+        return list(self._table.get(self._direction(source, target), {}).items())
+
+    def known(self, texts: list[str], source: str, target: str) -> dict[str, str]:
+        """Return the translations of those texts that the table has."""
+        pair = self._direction(source, target)
+        exact, indexes = self._table.get(pair, {}), self._contents[1]
+        if pair not in indexes:
+            indexes[pair] = {_loose(text): t for text, t in reversed(exact.items())}
+        found = {t: exact[t] if t in exact else indexes[pair].get(_loose(t)) for t in texts}
+        return {text: translation for text, translation in found.items() if translation is not None}
 
     def set_params(self, **params: Any) -> Self:
         """Set the path, and forget the old table."""
-        self.__dict__.pop("_contents", None)
+        self.__dict__ = {"path": self.path}
         return super().set_params(**params)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"path": self.path, "table": self._table}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.path, self._contents = state["path"], (state["table"], {})
+        self.path, self._contents, self._is_saved = state["path"], (state["table"], {}), True
 
     def __sklearn_clone__(self) -> Self:
         twin = type(self)(self.path)
-        twin.__dict__.update(vars(self))
+        if vars(self).get("_is_saved"):  # Its file need not exist any more.
+            twin.__dict__.update(vars(self))
         return twin
 
     @property
@@ -69,24 +82,27 @@ class TableTranslator(Translator):
             self._contents = _read(Path(self.path)), {}
         return self._contents[0]
 
+    def _direction(self, source: str, target: str) -> tuple[str, str]:
+        """Return the table's codes for a pair: with the same regions if it has those."""
+        asked = full_language(source), full_language(target)
+        bases = list(map(base_language, asked))
+        alike = [pair for pair in self._table if list(map(base_language, pair)) == bases]
+        return max(alike, key=lambda p: (p[0] == asked[0]) + (p[1] == asked[1]), default=asked)
+
     def _translate_distinct(self, texts: list[str], source: str, target: str) -> dict[str, str]:
-        if (source, target) not in self._table:
+        if self._direction(source, target) not in self._table:
             known = ", ".join(f"{first} to {second}" for first, second in self._table)
             raise TranslationError(
                 f"{self.path} has no translations from {source} to {target} (it has {known}): "
                 "add them, or use another translator."
             )
-        exact, indexes = self._table[source, target], self._contents[1]
-        if (source, target) not in indexes:
-            indexes[source, target] = {_loose(text): t for text, t in reversed(exact.items())}
-        loose = indexes[source, target]
-        missing = [text for text in texts if text not in exact and _loose(text) not in loose]
-        if missing:
+        found = self.known(texts, source, target)
+        if missing := [text for text in texts if text not in found]:
             raise TranslationError(
                 f"{self.path} has no translation from {source} to {target} of {missing[0]!r:.100} "
                 f"({len(missing):,} missing in all): add a row, or use another translator."
             )
-        return {text: exact[text] if text in exact else loose[_loose(text)] for text in texts}
+        return found
 
 
 def _loose(text: str) -> str:
@@ -109,8 +125,9 @@ def _read(path: Path) -> Table:
             if len(_language_columns(row)) < 2:
                 raise InputError(f"{path}, line {line}: wanted {_LAYOUTS}.")
         for source, target, text, translation in entries:
-            pair = base_language(source.strip()), base_language(target.strip())
-            table.setdefault(pair, {}).setdefault(" ".join(text.split()), translation.strip())
+            pair = full_language(source), full_language(target)
+            texts, text = table.setdefault(pair, {}), " ".join(text.split())
+            texts[text] = texts.get(text) or translation.strip()
     if not table:
         raise InputError(f"{path} has no translations: wanted {_LAYOUTS}.")
     return table
@@ -142,6 +159,8 @@ def _header(lines: list[str], path: Path) -> tuple[int, str, list[str]]:
         header = [cell.strip(' "').lower() for cell in line.split(delimiter)]
         if set(header) >= set(_FIELDS) or len(_language_columns(header)) >= 2:
             return place, delimiter, header
+        if {"source", "target"} <= set(header):
+            break
     raise InputError(f"{path} has no header: wanted {_LAYOUTS}.")
 
 
@@ -164,10 +183,8 @@ def _cells(
     if delimiter == "\t":
         # A tab-separated row is one line, and its quotes are text unless they enclose a cell.
         for number, line in enumerate(lines, before + 1):
-            quoted = [
-                regex.fullmatch(r'"((?:[^"]|"")*)"', cell) or cell for cell in line.split("\t")
-            ]
-            yield number, [c if isinstance(c, str) else c[1].replace('""', '"') for c in quoted]
+            found = _TAB_CELL.findall(line + "\t")
+            yield number, [bare or quoted.replace('""', '"') for quoted, bare in found]
         return
     reader = csv.reader(
         io.StringIO("\n".join(lines)), delimiter=delimiter, skipinitialspace=True, strict=True

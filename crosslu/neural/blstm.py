@@ -1,7 +1,6 @@
 """The CharCNN-BLSTM-CRF of Li et al. 2018 as a scikit-learn estimator."""
 
 import os
-from collections import Counter
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Self
@@ -11,27 +10,22 @@ import numpy as np
 import torch
 
 from crosslu.base import BaseTagger, frame_score, object_array
-from crosslu.core.checks import check_training
+from crosslu.core.checks import Labels, check_training
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
-from crosslu.core.groups import hold_out
-from crosslu.core.languages import base_language
 from crosslu.core.parameters import check_choice, check_number
 from crosslu.core.progress import show_progress
 from crosslu.core.tags import respell
 from crosslu.core.tokenizing import Splitter
-from crosslu.core.utterance import Utterance
-from crosslu.neural.building import EVERY_LANGUAGE, Corpus, build, by_language
+from crosslu.neural.arranging import Rows, arrange, choose_lexicons, lexicon_names, stated_languages
+from crosslu.neural.building import build, by_language
 from crosslu.neural.devices import choose_device, running_on
 from crosslu.neural.lexicon import Lexicon
 from crosslu.neural.network import Network
 from crosslu.neural.objective import Task
-from crosslu.neural.reading import Reader, lexicon_names
+from crosslu.neural.reading import Reader
 from crosslu.neural.settings import PRESETS, Architecture, Recipe
 from crosslu.neural.trainer import Trainer
-
-_FEWEST_TO_HOLD_OUT, _MOST_HELD_OUT = 1000, 1500
-Rows = list[tuple[Utterance, Frame]]
 
 
 class BLSTMCRF(BaseTagger):
@@ -104,6 +98,7 @@ class BLSTMCRF(BaseTagger):
     lexicons_: dict[str, Lexicon]
     weights_: dict[str, np.ndarray]
     primary_: str
+    splitter_: Splitter
 
     def __init__(
         self,
@@ -175,52 +170,43 @@ class BLSTMCRF(BaseTagger):
         architecture, recipe, seed = self._check_parameters()
         device = choose_device(self.device, must_exist=True)
         utterances, labels = check_training(X, y, sample_weight)
-        scheme, splitter = labels.scheme, Splitter.learn(utterances)
+        is_warm = self.warm_start and self.__sklearn_is_fitted__()
+        if is_warm:
+            labels = self._continue(architecture, labels)
+        old, old_weights = (self.lexicons_, self.weights_) if is_warm else ({}, {})
+        splitter = self.splitter_ if is_warm else Splitter.learn(utterances)
+        stated, scheme = stated_languages(utterances), labels.scheme
+        primary = self.primary_ if is_warm else [*stated, ""][0]
+        languages = choose_lexicons(self.share, utterances, list(old))
         rows = [
             (u, replace(f, tags=respell(f.tags, scheme)) if scheme and self.constrain else f)
             for u, f in zip(utterances, labels.frames, strict=True)
             if f.weight
         ]
-        is_warm = self.warm_start and self.__sklearn_is_fitted__()
-        if is_warm and architecture != self.architecture_:
-            raise InputError("warm_start cannot change the network's sizes or parts: turn it off.")
-        old, old_weights = (self.lexicons_, self.weights_) if is_warm else ({}, {})
-        stated = Counter(base_language(u.lang) for u, _ in rows if u.lang)
-        primary = self.primary_ if is_warm else max(stated, key=stated.__getitem__, default="")
-        languages = self._languages(rows, stated, list(old))
         names = lexicon_names([u for u, _ in rows], languages, primary)
         has_dev = X_val is not None or y_val is not None
-        is_held = np.zeros(len(rows), bool) if has_dev else self._hold_out(rows, names, seed)
-        dev = [row for row, held in zip(rows, is_held, strict=True) if held]
+        corpora, dev = arrange(rows, names, 0 if has_dev else self.validation_fraction, seed)
         if has_dev:
-            dev_utterances, dev_labels = check_training(X_val, y_val, splitter=splitter)
-            lexicon_names(dev_utterances, languages, primary)
-            dev = list(zip(dev_utterances, dev_labels.frames, strict=True))
-        corpora = {name: Corpus([], [], []) for name in dict.fromkeys(names)}
-        for (utterance, frame), name, held in zip(rows, names, is_held, strict=True):
-            (corpora[name].held_out if held else corpora[name].frames).append(frame)
-            corpora[name].utterances.extend([] if held else [utterance])
-
-        codes = {*stated, *old} - {EVERY_LANGUAGE}
-        paths, dims = [
-            by_language(n, getattr(self, n), languages, codes) for n in ("vectors", "word_dim")
-        ]
-        lexicons, network = build(
-            architecture, corpora, paths, dims, self.max_other_words, old, old_weights, seed
-        )
-
-        def score(candidate: Network) -> float:
-            predicted = Reader(candidate, lexicons, primary, self.constrain).frames(
-                [u for u, _ in dev]
-            )
-            return frame_score([frame for _, frame in dev], predicted, scheme)
+            dev = _dev_rows(X_val, y_val, splitter, list({*old, *corpora}), primary)
+        codes = set() if is_warm else set(stated)
+        paths = by_language("vectors", self.vectors, languages, codes)
+        dims = by_language("word_dim", self.word_dim, languages, codes)
 
         with show_progress(self.verbose), running_on(device):
+            lexicons, network = build(
+                architecture, corpora, paths, dims, self.max_other_words, old, old_weights, seed
+            )
             checkpoint = self._checkpoint_file(network, rows, dev, recipe, device)
             tasks = [
-                Task(list(lexicons).index(name), lexicons[name], *corpus[:2], recipe, device)
-                for name, corpus in corpora.items()
+                Task(branch, lexicon, old.get(name), corpora[name], recipe, device)
+                for branch, (name, lexicon) in enumerate(lexicons.items())
+                if name in corpora
             ]
+
+            def score(candidate: Network) -> float:
+                reader = Reader(candidate, lexicons, primary, self.constrain)
+                return frame_score([f for _, f in dev], reader.frames([u for u, _ in dev]), scheme)
+
             trainer = Trainer(network.to(device), tasks, recipe, seed)
             network = trainer.run(score if dev else None, checkpoint)
         self.__dict__.pop("_cached", None)
@@ -228,11 +214,8 @@ class BLSTMCRF(BaseTagger):
             name: v.numpy(force=True).copy() for name, v in network.state_dict().items()
         }
         self.architecture_, self.lexicons_, self.primary_ = architecture, lexicons, primary
-        self.history_, self.best_epoch_, self.splitter_ = (
-            trainer.history,
-            trainer.best_epoch,
-            splitter,
-        )
+        self.history_, self.best_epoch_ = trainer.history, trainer.best_epoch
+        self.splitter_ = splitter
         self._remember(labels, has_intents=any(lexicon.intents for lexicon in lexicons.values()))
         return self
 
@@ -251,7 +234,8 @@ class BLSTMCRF(BaseTagger):
         return sorted({label for lexicon in self.lexicons_.values() for label in lexicon.labels})
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in super().__getstate__().items() if key != "_cached"}
+        state = {key: value for key, value in super().__getstate__().items() if key != "_cached"}
+        return state | {"device": str(self.device)}
 
     def _decode(self, X: Any) -> list[Frame]:
         return self._reader().frames(self._utterances(X))
@@ -275,6 +259,11 @@ class BLSTMCRF(BaseTagger):
         check_number("max_other_words", self.max_other_words, 0, whole=True)
         if self.random_state is not None:
             check_number("random_state", self.random_state, 0, 2**32, whole=True)
+        is_resumable = (
+            isinstance(self.checkpoint, (str, os.PathLike)) and self.random_state is not None
+        )
+        if self.checkpoint is not None and not is_resumable:
+            raise InputError("checkpoint must be a folder, and needs a number for random_state.")
         chosen: Any = PRESETS[self.preset] | {k: v for k, v in vars(self).items() if v is not None}
         architecture = Architecture(*(chosen.get(field.name) for field in fields(Architecture)))
         recipe = Recipe(*(chosen.get(field.name) for field in fields(Recipe)))
@@ -285,26 +274,17 @@ class BLSTMCRF(BaseTagger):
         )
         return architecture, recipe, int(seed)
 
-    def _languages(self, rows: Rows, stated: Counter[str], old: list[str]) -> list[str]:
-        if self.share == "all" or EVERY_LANGUAGE in old or not (stated or old):
-            return [EVERY_LANGUAGE]
-        if len(stated) > 1 and not all(u.lang for u, _ in rows):
-            row = next(row for row, (u, _) in enumerate(rows) if not u.lang)
+    def _continue(self, architecture: Architecture, labels: Labels) -> Labels:
+        """Return the labels of a warm start, in the scheme that the model already has."""
+        if architecture != self.architecture_ or bool(labels.scheme) != bool(self.scheme_):
             raise InputError(
-                f"Row {row} states no language, and the others are in {', '.join(stated)}: with "
-                f"share={self.share!r}, give each utterance its lang."
+                "warm_start cannot change the network's sizes or parts, or whether the labels "
+                "are spans: turn it off."
             )
-        return list(dict.fromkeys([*old, *stated]))
-
-    def _hold_out(self, rows: Rows, names: list[str], seed: int) -> np.ndarray:
-        share = self.validation_fraction
-        if share == "auto":
-            share = min(0.1, _MOST_HELD_OUT / len(rows)) * (len(rows) >= _FEWEST_TO_HOLD_OUT)
-        check_number("validation_fraction", share, 0, 0.9)
-        is_held = hold_out([u.tokens for u, _ in rows], [f for _, f in rows], float(share), seed)
-        # Every language needs rows to train on.
-        trained = {name for name, held in zip(names, is_held, strict=True) if not held}
-        return is_held & (trained == set(names))
+        if not self.scheme_ or self.scheme_ == labels.scheme:
+            return labels
+        frames = [replace(f, tags=respell(f.tags, self.scheme_)) for f in labels.frames]
+        return replace(labels, frames=frames, scheme=self.scheme_)
 
     def _checkpoint_file(
         self, network: Network, rows: Rows, dev: Rows, recipe: Recipe, device: torch.device
@@ -326,3 +306,12 @@ class BLSTMCRF(BaseTagger):
         return Path(
             self.checkpoint, f"{joblib.hash((ascii((data, len(dev), settings)), start))}.pt"
         )
+
+
+def _dev_rows(X: Any, y: Any, splitter: Splitter, lexicons: list[str], primary: str) -> Rows:
+    try:
+        utterances, labels = check_training(X, y, splitter=splitter)
+        lexicon_names(utterances, lexicons, primary)
+    except InputError as error:
+        raise InputError(f"In X_val and y_val: {error}") from None
+    return list(zip(utterances, labels.frames, strict=True))

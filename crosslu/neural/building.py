@@ -2,36 +2,25 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 
+from crosslu.core.checks import tag_set
 from crosslu.core.errors import InputError
-from crosslu.core.frame import Frame
 from crosslu.core.languages import base_language
 from crosslu.core.parameters import check_number
-from crosslu.core.targets import number_tags
-from crosslu.core.utterance import Utterance
+from crosslu.core.tags import OUTSIDE, openers
+from crosslu.neural.arranging import EVERY_LANGUAGE, Corpus
 from crosslu.neural.lexicon import Lexicon, count_words, extended, spelling, word_key
 from crosslu.neural.network import Network
 from crosslu.neural.settings import Architecture
 from crosslu.neural.vectors import read_vectors
 
-EVERY_LANGUAGE = ""
-"""The name of the one lexicon of a model that does not depend on the language."""
-
 _WORD_DIM = 100
 _EMPTY = Lexicon([], [], [], [], [], 0)
 Vectors = dict[str, np.ndarray]
-
-
-class Corpus(NamedTuple):
-    """The rows of one lexicon: those to train on, and the labels of any held-out ones."""
-
-    utterances: list[Utterance]
-    frames: list[Frame]
-    held_out: list[Frame]
 
 
 def by_language(
@@ -86,22 +75,27 @@ def build(
 ) -> tuple[dict[str, Lexicon], Network]:
     """Return lexicons and a network. What an ``old`` model knew keeps its number and weights."""
     languages = extended(list(old), corpora)
-    corpora = {lang: corpora.get(lang, Corpus([], [], [])) for lang in languages}
+    corpora = {lang: corpora.get(lang, Corpus()) for lang in languages}
     words = {lang: set(count_words(corpus.utterances)) for lang, corpus in corpora.items()}
-    vectors = {
-        lang: dict(
-            zip(old[lang].other_words, old_weights[f"branches.{k}.other_words"], strict=True)
+    vectors, sizes = {}, {}
+    for k, lang in enumerate(languages):
+        known = old.get(lang, _EMPTY)
+        kept = dict(
+            zip(known.other_words, old_weights.get(f"branches.{k}.other_words", ()), strict=True)
         )
-        if lang in old
-        else load_vectors(paths[lang], words[lang], n_others)
-        for k, lang in enumerate(languages)
-    }
-    sizes = {
-        lang: old[lang].word_dim if lang in old else _size(vectors[lang]) for lang in languages
-    }
+        has_news = not words[lang] <= {*known.words, *kept}
+        found = load_vectors(paths[lang] if has_news else [], words[lang], n_others)
+        sizes[lang] = known.word_dim or _size(found)
+        if _size(found) not in (0, sizes[lang]):
+            raise InputError(
+                f"The vectors have {_size(found)} numbers, but the model's have {sizes[lang]}."
+            )
+        vectors[lang] = found | kept
     usual, lexicons = max(sizes.values()) or _WORD_DIM, {}
     for lang, corpus in corpora.items():
-        known, asked = old.get(lang, _EMPTY), word_dims.get(lang, [])[:1]
+        known, asked = old.get(lang, _EMPTY), word_dims.get(lang, [])
+        if any(size != asked[0] for size in asked):
+            raise InputError("One vocabulary needs one word_dim: use share='chars'.")
         size = asked[0] if asked else sizes[lang] or usual
         check_number("word_dim", size, 1, whole=True)
         if size != (sizes[lang] or size):
@@ -115,18 +109,19 @@ def build(
             known_characters = known.characters
         tokens = {token for sharer in sharers for u in sharer.utterances for token in u.tokens}
         frames = corpus.frames + corpus.held_out
+        tags, trained = tag_set(frames), {*known.words, *words[lang]}
         lexicons[lang] = Lexicon(
-            extended(known.words, words[lang]),
-            [word for word in vectors[lang] if word not in words[lang]],
+            extended(known.words, trained),
+            [word for word in vectors[lang] if word not in trained],
             extended(known_characters, (c for token in tokens for c in spelling(token))),
-            number_tags([frame.tags for frame in frames], None, known.labels).labels or ["O"],
+            extended(known.labels, tags | openers(tags)) or [OUTSIDE],
             extended(known.intents, (f.intent for f in frames if f.intent is not None)),
             int(size),
         )
     if architecture.share == "chars+encoder" and len({x.word_dim for x in lexicons.values()}) > 1:
-        found = ", ".join(f"{lang} {lexicon.word_dim}" for lang, lexicon in lexicons.items())
+        dims = ", ".join(f"{lang} {lexicon.word_dim}" for lang, lexicon in lexicons.items())
         raise InputError(
-            f"A shared encoder needs one word dimension, got {found}: use share='chars'."
+            f"A shared encoder needs one word dimension, got {dims}: use share='chars'."
         )
     network = Network(architecture, list(lexicons.values()), seed)
     _set_weights(network, lexicons, vectors, old_weights)

@@ -30,6 +30,10 @@ def choose_device(name: Any, *, must_exist: bool) -> torch.device:
 
 @contextmanager
 def running_on(device: torch.device) -> Iterator[None]:
-    """Make a GPU the current one, as CUDA graphs need."""
-    with torch.cuda.device(device) if device.type == "cuda" else nullcontext():
+    """Make a GPU the current one, as CUDA graphs need, and set aside the caller's torch modes."""
+    with (
+        torch.cuda.device(device) if device.type == "cuda" else nullcontext(),
+        torch.autocast(device.type, enabled=False),
+        torch.inference_mode(False),
+    ):
         yield

@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from crosslu.core.errors import InputError
 from crosslu.neural import backends
@@ -90,14 +89,18 @@ class _Values(torch.autograd.Function):
     def forward(ctx: Any, backend: str, *arguments: Any) -> Tensor:
         problem = Problem(*arguments[:-2])
         values, ctx.backend, ctx.state = _forward(backend, problem, *arguments[-2:])
+        if arguments[-1]:
+            ctx.save_for_backward(*problem)
         return values
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, upstream: Tensor) -> tuple:
-        return _input_gradients(
-            ctx.backend.backward(ctx.state, upstream), len(ctx.needs_input_grad)
-        )
+        if torch.is_grad_enabled():
+            raise InputError("CRFLayer has no second derivatives: leave out create_graph=True.")
+        # The state is let go at once, so a graph that is used again has to compute it again.
+        problem, state, ctx.state = Problem(*ctx.saved_tensors), ctx.state, None
+        gradients = ctx.backend.backward(state or ctx.backend.forward(problem, True)[1], upstream)
+        return _input_gradients(gradients, len(ctx.needs_input_grad))
 
 
 # A compiled graph sees the back ends as opaque operators. They can pass on tensors only, so the

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -95,7 +96,7 @@ class CRFLayer(nn.Module):
         reduction : {"sum", "mean", "token_mean", "none"}, default="sum"
         """
         check_choice("reduction", reduction, ("sum", "mean", "token_mean", "none"))
-        if tags.dtype == torch.bool and tags.shape == emissions.shape:
+        if getattr(tags, "dtype", None) == torch.bool and tags.shape == emissions.shape:
             free = self._problem(emissions, mask)
             problem = self._problem(emissions.masked_fill(~tags, -torch.inf), mask)
             values = function.row_values(self.backend, problem, needs_path=True)
@@ -130,7 +131,7 @@ class CRFLayer(nn.Module):
             first = stop
         if -1 in flat:
             row = next(row for row, path in enumerate(paths) if -1 in path)
-            raise InputError(f"Row {row} has no best path: all are forbidden, or a score is NaN.")
+            raise _no_path(row)
         return paths
 
     def decode_tensor(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
@@ -153,6 +154,8 @@ class CRFLayer(nn.Module):
         chain, scores, offsets, _ = pack(self._problem(emissions, mask))
         labels, totals = chain.nbest(scores, offsets, n)
         log_z = chain.posterior(scores, offsets).log_z
+        for row in np.flatnonzero(~np.isfinite(log_z)):
+            raise _no_path(row)
         return [
             [
                 (path.tolist(), float(total - log_z[row]))
@@ -177,6 +180,8 @@ class CRFLayer(nn.Module):
             )
         device = emissions.device
         for name, tensor in (("mask", mask), ("tags", tags)):
+            if not (tensor is None or isinstance(tensor, Tensor)):
+                raise InputError(f"{name} must be a tensor, got {type(tensor).__name__}.")
             if tensor is not None and (tensor.shape != shape[:2] or tensor.device != device):
                 raise InputError(
                     f"{name} must have shape {tuple(shape[:2])} and be on {device}, like the "
@@ -191,19 +196,27 @@ class CRFLayer(nn.Module):
             transitions,
             self.start_transitions,
             self.end_transitions,
-            self.allowed,
+            None if self.allowed is None else self.allowed.bool(),
             None if mask is None else self._swap(mask.bool()),
             None if tags is None else self._swap(tags),
         )
 
 
+def _no_path(row: Any) -> InputError:
+    return InputError(f"Row {row} has no best path: all are forbidden, or a score is NaN.")
+
+
 def _stack(allowed: Any, num_tags: int) -> Tensor:
     if not isinstance(allowed, tuple):
-        allowed = allowed, torch.ones(num_tags), torch.ones(num_tags)
-    parts = [torch.as_tensor(part).cpu() != 0 for part in allowed]
+        allowed = allowed, [True] * num_tags, [True] * num_tags
+    parts = [torch.as_tensor(part, device="cpu") for part in allowed]
+    if any(((part != 0) & (part != 1)).any() for part in parts):
+        raise InputError(
+            "allowed must be True, or 1, where a transition may occur, and else False."
+        )
     if [part.shape for part in parts] != [(num_tags, num_tags), (num_tags,), (num_tags,)]:
         raise InputError(
             f"allowed must be a ({num_tags}, {num_tags}) mask or the result of bio_constraints; "
             f"got shapes {[tuple(part.shape) for part in parts]}."
         )
-    return torch.vstack(parts).contiguous()
+    return torch.vstack([part != 0 for part in parts]).contiguous()

@@ -77,7 +77,7 @@ class Network(nn.Module):
             self.blstm = None
             if architecture.share == "chars+encoder":
                 self.blstm = BLSTM(branches[0].n_inputs, architecture.hidden_size)
-        self._initialise(torch.Generator().manual_seed(seed))
+        self.float()._initialise(torch.Generator().manual_seed(seed))
 
     def forward(self, branch: Branch, batch: Batch, noise: Noise) -> Outputs:
         inputs, chars = branch.embed(batch.words), self.chars or branch.chars

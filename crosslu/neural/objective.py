@@ -1,7 +1,5 @@
 """One branch's labelled rows, and their loss."""
 
-from collections import Counter
-from collections.abc import Sequence
 from itertools import count
 
 import numpy as np
@@ -9,15 +7,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from crosslu.core.frame import Frame
 from crosslu.core.targets import number_tags
 from crosslu.core.utterance import Utterance
+from crosslu.neural.arranging import Corpus
 from crosslu.neural.encoders import Noise
 from crosslu.neural.lexicon import UNKNOWN_WORD, Lexicon, count_words
 from crosslu.neural.network import Network
 from crosslu.neural.settings import Recipe
 
 _NO_INTENT = -100
+_FAMILIAR = 20  # How often a word is taken to have been seen before a warm start.
 
 
 class Task:
@@ -27,17 +26,19 @@ class Task:
         self,
         branch: int,
         lexicon: Lexicon,
-        utterances: Sequence[Utterance],
-        frames: Sequence[Frame],
+        old: Lexicon | None,
+        corpus: Corpus,
         recipe: Recipe,
         device: torch.device,
     ) -> None:
+        utterances, frames = corpus.utterances, corpus.frames
         self.branch, self.lengths = branch, np.array([len(u) for u in utterances])
         self.rows = lexicon.encode([*utterances, Utterance([])], device)
         _, targets, candidates = number_tags([f.tags for f in frames], None, lexicon.labels)
         self.is_partial = bool((targets >= len(lexicon.labels)).any())
         numbers: dict[str | None, int] = dict(zip(lexicon.intents, count()))
-        counts: Counter[str] = count_words(utterances)
+        counts = count_words(utterances)
+        counts.update(dict.fromkeys(old.words if old else (), _FAMILIAR))
         odds, self.intent_weight = recipe.word_dropout, recipe.intent_weight
         rarity = [odds / (odds + max(1, counts[word])) for word in lexicon.words]
         self.targets = torch.tensor(np.append(targets, 0), dtype=torch.int64, device=device)

@@ -9,28 +9,15 @@ import torch
 from crosslu.chain import Chain
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
-from crosslu.core.languages import base_language
 from crosslu.core.utterance import Utterance
 from crosslu.decoding import Decoder
-from crosslu.neural.building import EVERY_LANGUAGE
+from crosslu.neural.arranging import lexicon_names
+from crosslu.neural.devices import running_on
 from crosslu.neural.encoders import Noise
 from crosslu.neural.lexicon import Lexicon
 from crosslu.neural.network import Network
 
 _TOKENS_AT_ONCE = {"cpu": 1024, "cuda": 1 << 15}
-
-
-def lexicon_names(utterances: Sequence[Utterance], known: Sequence[str], primary: str) -> list[str]:
-    """Return the lexicon of each utterance."""
-    if EVERY_LANGUAGE in known:
-        return [EVERY_LANGUAGE] * len(utterances)
-    names = [base_language(u.lang or primary) for u in utterances]
-    for row in (row for row, name in enumerate(names) if name not in known):
-        raise InputError(
-            f"Row {row} is in {names[row]!r}, and this model knows {', '.join(known)}: train it "
-            "on that language too, or with share='all'."
-        )
-    return names
 
 
 class _Scored(NamedTuple):
@@ -85,7 +72,7 @@ class Reader:
         for part in self._score(utterances):
             columns = [column[label] for label in part.decoder.labels]
             for row, own in zip(
-                part.rows, part.decoder.marginals(part.scores, part.offsets), strict=True
+                part.rows, part.decoder.marginals(part.scores, part.offsets, part.rows), strict=True
             ):
                 found[row] = np.zeros((len(own), len(labels)))
                 found[row][:, columns] = own
@@ -117,7 +104,7 @@ class Reader:
                     len(rows),
                     first + max(1, _TOKENS_AT_ONCE.get(self.device.type, 8192) // n_steps),
                 )
-                with torch.inference_mode():
+                with running_on(self.device), torch.inference_mode():
                     batch = encoded.batch(torch.arange(first, stop, device=self.device), n_steps)
                     emissions, scores, attention = self.network(branch, batch, Noise())
                     intents = confidences = [None] * (stop - first)

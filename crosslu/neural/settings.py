@@ -74,6 +74,7 @@ class Recipe:
 
     def __post_init__(self) -> None:
         check_choice("optimizer", self.optimizer, ("adam", "sgd"))
+        check_choice("average", self.average, (True, False))
         check_number("dropout", self.dropout, 0, 0.99)
         for name in (
             "learning_rate",

@@ -28,7 +28,7 @@ class Stepper:
         self.uses_graphs = device.type == "cuda"
         self.generator = torch.Generator(device).manual_seed(seed)
         self.noise = Noise(recipe.dropout, self.generator)
-        self.rate = torch.tensor(recipe.learning_rate, device=device)
+        self.rate = torch.tensor(recipe.learning_rate, dtype=torch.float32, device=device)
         self.total = torch.zeros((), device=device)
         self.rows = torch.zeros(recipe.batch_size, dtype=torch.int64, device=device)
         self.graphs: dict[tuple[int, int], Any] = {}

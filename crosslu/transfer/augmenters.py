@@ -6,9 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 
-from crosslu.align.lexical import LexicalAligner
 from crosslu.align.projection import project_columns, project_frame
 from crosslu.core.checks import check_training
 from crosslu.core.errors import InputError
@@ -18,7 +17,7 @@ from crosslu.core.tokenizing import Splitter
 from crosslu.core.utterance import Utterance
 from crosslu.transfer.augmentation import Augmentation, AugmentationReport
 from crosslu.transfer.faults import has_new_marks, is_loop
-from crosslu.transfer.translating import text_of, translate
+from crosslu.transfer.translating import fit_aligner, text_of, translate
 
 _REASONS = ("empty", "loop", "unknown_token", "lost_slot")
 
@@ -60,8 +59,7 @@ class TranslatingAugmenter(BaseEstimator, ABC):
             dict.fromkeys((utterances[row].tokens, u.tokens) for row, u in candidates.items())
         )
         sides = [old for old, _ in pairs], [tokens for _, tokens in pairs]
-        aligner = LexicalAligner() if self.aligner is None else clone(self.aligner, safe=False)
-        aligner.fit(*sides)
+        aligner = fit_aligner(self.aligner, *sides)
         links_of = dict(zip(pairs, aligner.align(*sides), strict=True))
 
         X_new, y_new, kept, unchanged = [], [], [], 0
@@ -166,7 +164,7 @@ def _other_language(name: str, code: Any, source: str) -> str:
         raise InputError(
             f"{name} must be the code of a language other than {source!r}, got {code!r}."
         )
-    return base_language(code)
+    return code
 
 
 def corpus_bleu(outputs: list[Utterance], references: list[Utterance]) -> float:

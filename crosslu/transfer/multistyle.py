@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.utils import check_random_state
 
 from crosslu.base import BaseTagger, parts_of
-from crosslu.core.checks import as_frames, check_training
+from crosslu.core.checks import as_frames, as_rows, check_training
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.parameters import check_number
@@ -54,8 +54,8 @@ class MultiStyle(BaseTagger):
         self.keep_clean = keep_clean
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Augment, then fit a clone of the estimator."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
+        """Augment, then fit a clone of the estimator, which gets any ``X_val`` and ``y_val``."""
         augmenters = self._check_parameters()
         utterances, labels = check_training(X, y, sample_weight)
         taken = {frame.group for frame in labels.frames}
@@ -75,17 +75,21 @@ class MultiStyle(BaseTagger):
                 # The language may be stated only on rows that were not drawn.
                 drawn = [u if u.lang else replace(u, lang=min(stated)) for u in drawn]
             new = augmenter.augment(drawn, [frames[row] for row in rows])
-            X_all += new.X
-            y_all += (
-                [replace(f, weight=f.weight * self.ratio) for f in new.y]
-                if self.ratio > 1
-                else new.y
+            X_new = as_rows(new.X, "The augmenter's X")
+            X_new, checked = (
+                check_training(X_new, new.y) if X_new else ([], replace(labels, frames=[]))
             )
+            X_all += X_new
+            for frame, row in zip(checked.frames, new.source, strict=True):
+                source = frames[rows[row]]
+                weight = source.weight * max(1, self.ratio)
+                y_all.append(Frame(frame.tags, frame.intent, weight, source.group))
             reports.append(new.report)
         if not X_all:
             detail = "; ".join(map(str, reports)) or "ratio is 0"
             raise InputError(f"No rows are left to train on ({detail}): use keep_clean=True.")
-        self.estimator_, self.reports_ = clone(self.estimator).fit(X_all, y_all), reports
+        self.estimator_ = clone(self.estimator).fit(X_all, y_all, **fit_params)
+        self.reports_ = reports
         self.splitter_ = splitter_of(self.estimator_)
         self._remember(labels, has_intents=unwrap(self.estimator_)[1].has_intents_)
         return self

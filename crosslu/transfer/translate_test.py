@@ -1,5 +1,6 @@
 """Answering in any language with a model of one."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -8,18 +9,17 @@ import numpy as np
 from sklearn.base import clone
 
 from crosslu.align.grid import Links
-from crosslu.align.lexical import LexicalAligner
 from crosslu.align.projection import project_columns, project_frame
 from crosslu.base import BaseTagger, object_array, parts_of
 from crosslu.core.checks import as_frames, check_training
-from crosslu.core.errors import InputError, TranslationError
+from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.languages import base_language, primary_language
 from crosslu.core.limits import MAX_ALIGNED_TOKENS
 from crosslu.core.tags import OUTSIDE, spell_spans, split_tag
 from crosslu.core.utterance import Utterance
 from crosslu.inference import nbest, splitter_of, unwrap
-from crosslu.transfer.translating import check_translator, text_of, translate
+from crosslu.transfer.translating import check_translator, fit_aligner, text_of, translate
 
 _MOST_PAIRS = 30_000  # Training texts that an aligner learns from.
 _MOST_GUESSED_LANGUAGES = 3
@@ -67,14 +67,14 @@ class TranslateTest(BaseTagger):
         self.primary = primary
         self.languages = languages
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
         """Fit a clone of the estimator, and an aligner for each language."""
         check_translator(self.translator)
         utterances, labels = check_training(X, y, sample_weight)
         primary = primary_language(utterances, self.primary, "primary")
         languages = self._expected_languages(primary)
         utterances = [u if u.lang else replace(u, lang=primary) for u in utterances]
-        self.estimator_ = clone(self.estimator).fit(utterances, labels.frames)
+        self.estimator_ = clone(self.estimator).fit(utterances, labels.frames, **fit_params)
         self.primary_, self.splitter_ = primary, splitter_of(self.estimator_)
         usable = [
             text_of(u)
@@ -83,6 +83,7 @@ class TranslateTest(BaseTagger):
         ]
         texts = list(dict.fromkeys(usable))
         texts = texts[:: -(-len(texts) // _MOST_PAIRS) or 1]
+        self.codes_ = languages
         self.aligners_ = {lang: self._learn_aligner(texts, lang) for lang in languages}
         self.texts_ = [] if languages else texts
         self._remember(labels, has_intents=unwrap(self.estimator_)[1].has_intents_)
@@ -164,7 +165,8 @@ class TranslateTest(BaseTagger):
         translated, links = list(utterances), {}
         for lang, rows in rows_in.items():
             originals = [utterances[row] for row in rows]
-            texts = translate(self.translator, list(map(text_of, originals)), lang, self.primary_)
+            code = self.codes_.get(lang, lang)
+            texts = translate(self.translator, list(map(text_of, originals)), code, self.primary_)
             outputs = [self._split(text, self.primary_) for text in texts]
             found = self._aligner(lang).align(
                 [u.tokens for u in outputs], [u.tokens for u in originals]
@@ -192,28 +194,37 @@ class TranslateTest(BaseTagger):
             self.aligners_[lang] = self._learn_aligner(self.texts_, lang)
         return self.aligners_[lang]
 
-    def _expected_languages(self, primary: str) -> list[str]:
+    def _expected_languages(self, primary: str) -> dict[str, str]:
+        """Return for each language the code that the translator is to be given."""
         if isinstance(self.languages, str):
             raise InputError(f"languages must be a list, as in [{self.languages!r}].")
         codes = self.languages or [p.pivot for p in parts_of(self.estimator) if hasattr(p, "pivot")]
+        spelled = {base_language(code): code for code in codes if isinstance(code, str)}
         if not self.languages and callable(getattr(self.translator, "languages", None)):
-            listed = self.translator.languages(primary)
-            if len(listed) <= _MOST_GUESSED_LANGUAGES:
-                codes = listed or codes
-        return sorted({base_language(code) for code in codes if isinstance(code, str)} - {primary})
+            listed = {base_language(code): code for code in self.translator.languages(primary)}
+            if 0 < len(listed) <= _MOST_GUESSED_LANGUAGES:
+                spelled = {lang: spelled.get(lang, code) for lang, code in listed.items()}
+        return {lang: code for lang, code in sorted(spelled.items()) if lang != primary}
 
     def _learn_aligner(self, texts: list[str], lang: str) -> Any:
         """Fit to the training texts and their round trips, each beside the text between them."""
-        try:
-            foreign = translate(self.translator, texts, self.primary_, lang)
-            back = translate(self.translator, foreign, lang, self.primary_)
-            pairs = list(zip(foreign * 2, texts + back, strict=True))
-        except TranslationError:
-            # A table may cover only what is to be predicted. Its rows are parallel text too.
-            pairs = getattr(self.translator, "pairs", lambda *_: [])(lang, self.primary_)
-            if not pairs:
-                raise
+        code = self.codes_.get(lang, lang)
+        there = self._look_up(texts, self.primary_, code)
+        back = self._look_up(list(there.values()), code, self.primary_)
+        pairs = [*((other, own) for own, other in there.items()), *back.items()]
+        if not pairs and hasattr(self.translator, "pairs"):
+            warnings.warn(
+                "The table translates none of the training texts, so the aligner learns from its "
+                "other rows. Add those texts for a test that is independent of the aligner.",
+                stacklevel=2,
+            )
+            pairs = self.translator.pairs(code, self.primary_)
         tokens = {text: self._split(text, lang).tokens for pair in pairs for text in pair}
-        aligner = LexicalAligner() if self.aligner is None else clone(self.aligner, safe=False)
-        aligner.fit([tokens[own] for _, own in pairs], [tokens[other] for other, _ in pairs])
-        return aligner
+        sides = [tokens[own] for _, own in pairs], [tokens[other] for other, _ in pairs]
+        return fit_aligner(self.aligner, *sides)
+
+    def _look_up(self, texts: list[str], source: str, target: str) -> dict[str, str]:
+        """Translate all the texts, or those that a table has."""
+        if hasattr(self.translator, "known"):
+            return self.translator.known(texts, source, target)
+        return dict(zip(texts, translate(self.translator, texts, source, target), strict=True))

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import regex
+from sklearn.base import clone
 
+from crosslu.align.lexical import LexicalAligner
 from crosslu.core.atoms import HAS_UNSPACED
 from crosslu.core.errors import InputError, TranslationError
 from crosslu.core.utterance import Utterance
@@ -42,3 +44,10 @@ def translate(translator: Any, texts: Sequence[str], source: str, target: str) -
         )
     found = dict(zip(distinct, results, strict=True))
     return [found.get(text, "") for text in texts]
+
+
+def fit_aligner(aligner: Any, sources: Sequence[Any], targets: Sequence[Any]) -> Any:
+    """Return a fitted clone of an aligner, or of the default one."""
+    fitted = LexicalAligner() if aligner is None else clone(aligner, safe=False)
+    fitted.fit(sources, targets)
+    return fitted

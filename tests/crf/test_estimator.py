@@ -233,3 +233,28 @@ def test_crfcv_never_tests_on_a_copy(cv, tied_by):
         cl.Frame([f"t{k % 30}"], group=k % 30 if tied_by == "group" else None) for k in range(60)
     ]
     assert cl.CRFCV([0.1], cv).fit(rows, labels).best_score_ == 0
+
+
+@pytest.mark.parametrize(
+    "tags", ["B-P M-P E-P", "B-NP I-NP PUNCT", "U-turn L-turn S-bend", "I-P I-P O"]
+)
+def test_any_labels_come_back_as_they_were(tags):
+    rows, labels = [["a", "b", "c"]], [tags.split()]
+    model = make_pipeline(
+        cl.WindowFeatures(), cl.CRF(constrain=False, c1=None, algorithm=None)
+    ).fit(rows, labels)
+    assert list(model.predict(rows)) == labels
+    assert model.score(rows, labels) == 1
+
+
+def test_a_pipeline_scores_strings_whose_spaced_words_are_labelled():
+    model = make_pipeline(cl.WindowFeatures(), cl.CRF()).fit(
+        [*utterances, ["so", ",", "no"]], [*y, ["O"] * 3]
+    )
+    assert model.score(["wake me tomorrow, early"], [["O", "O", "B-day", "O"]]) == 1
+
+
+@pytest.mark.parametrize("scoring", ["slot_f1", cl.scorer("slot_f1")])
+def test_crfcv_takes_our_scorers_and_ignores_rows_without_weight(scoring):
+    weighted = cl.CRFCV([30], 2, scoring=scoring).fit(F, y, [1] * 40 + [0] * 40)
+    assert 0 < weighted.best_score_ == cl.CRFCV([30], 2).fit(F[:40], y[:40]).best_score_ < 1

@@ -53,3 +53,14 @@ def test_the_default_parts_can_be_searched():
         cl.JointTagger(), {"tagger__crf__c2": [1e5, 0.5]}, cv=2, error_score="raise"
     )
     assert search.fit(X, y).best_params_ == {"tagger__crf__c2": 0.5}
+
+
+def test_intents_alone_score_as_intents():
+    frames = [cl.Frame(["O"] * len(f.tags), f.intent) for f in y]
+    assert cl.JointTagger().fit(X, frames).score(X, frames) == 1
+
+
+def test_partial_labels_without_an_outside_tag_or_an_opening_one():
+    with pytest.warns(UserWarning, match="No token is tagged 'O'"):
+        model = cl.JointTagger().fit([["a", "b"]], [[None, "I-x"]])
+    assert model.predict([["a", "b"]])[0] == ["B-x", "I-x"]

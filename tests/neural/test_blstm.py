@@ -9,9 +9,10 @@ from numpy.testing import assert_allclose
 
 import crosslu as cl
 from crosslu.core.groups import hold_out
+from crosslu.core.tags import respell
 from crosslu.neural import stepping, trainer
 from crosslu.neural.encoders import BLSTM, CharCNN, Noise
-from tests.toy import toy_corpus
+from tests.toy import Mirror, toy_corpus
 
 X, y = toy_corpus(60)
 X_new, y_new = toy_corpus(30, seed=1)
@@ -271,3 +272,38 @@ def test_a_gpu_trains_in_graphs_and_its_model_runs_on_the_cpu(cuda, options, tmp
 def test_errors(options, message):
     with pytest.raises(cl.InputError, match=message):
         small(**options).fit(X, y)
+
+
+def test_a_warm_start_keeps_the_scheme_and_the_splitting_and_reads_new_vectors(tmp_path):
+    clock = [cl.Utterance(["at", "7", ":", "30"], "en")], [cl.Frame(["O"] * 4)]
+    bioes = [replace(f, tags=respell(f.tags, "bioes")) for f in y]
+    model = small(vectors=write_vectors(tmp_path / "v", ["oslo"])).fit(
+        X + clock[0], bioes + clock[1]
+    )
+    path = write_vectors(tmp_path / "w", ["jazz", "blues"])
+    model.set_params(warm_start=True, max_epochs=2, vectors={"de": path}).fit(X + X_de, y + y_de)
+    assert (model.scheme_, model.lexicons_[""].other_words) == ("bioes", ["blues"])
+    assert model.score(X, y) > 0.9
+    assert len(model.predict(["at 7:30"])[0].tags) == 4
+
+
+def test_the_callers_torch_modes_do_not_matter():
+    expected = small(max_epochs=1).fit(X, y).predict_proba(X[:1])[0]
+    torch.set_default_dtype(torch.float64)
+    try:
+        with torch.inference_mode(), torch.autocast("cpu"):
+            found = small(max_epochs=1).fit(X, y).predict_proba(X[:1])[0]
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert_allclose(found, expected, atol=0.1)
+
+
+def test_a_dev_set_passes_through_the_meta_estimators():
+    inner = cl.MultiStyle(small(max_epochs=1), cl.RoundTrip(Mirror(), "xx"))
+    model = cl.TranslateTest(inner, Mirror()).fit(X, y, X_val=X_new, y_val=y_new)
+    assert model.estimator_.estimator_.history_[0]["validation_score"] == model.score(X_new, y_new)
+
+
+def test_it_says_when_nothing_can_be_held_out():
+    with pytest.warns(UserWarning, match="will not stop early"):
+        small(validation_fraction=0.2, max_epochs=1).fit(X, [replace(f, group=0) for f in y])

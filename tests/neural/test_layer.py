@@ -302,3 +302,23 @@ def test_empty_batches(shape):
 def test_bad_arguments(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_autograd_rules_hold(backend):
+    layer, emissions, tags, mask = draw(backend, [3, 2], 3)
+    loss = layer(emissions, tags, mask)
+    first, again = (
+        torch.autograd.grad(loss, layer.transitions, retain_graph=True) for _ in range(2)
+    )
+    assert_close(first, again)
+    with pytest.raises(InputError, match="no second derivatives"):
+        torch.autograd.grad(loss, layer.transitions, create_graph=True)
+    with torch.no_grad():
+        layer.transitions.add_(1)
+    with pytest.raises(RuntimeError, match="inplace operation"):
+        loss.backward()
+
+
+def test_an_additive_mask_is_not_taken_for_allowed():
+    with pytest.raises(InputError, match="allowed must be True"):
+        CRFLayer(2, allowed=torch.eye(2).log())

@@ -134,6 +134,7 @@ def test_translate_trains_a_model_that_needs_no_translator(tmp_path):
             "several languages",
         ),
         (cl.TranslateTest(TAGGER, "apertium"), X, "translator must have"),
+        (cl.TranslateTest(TAGGER, Mirror(), primary="de"), X, "utterances are in en"),
         (cl.MultiStyle(TAGGER, cl.RoundTrip(Mirror(), "en-GB")), X, "other than 'en'"),
         (cl.MultiStyle(TAGGER, TRIP, ratio=0, keep_clean=False), X, "No rows are left"),
     ],
@@ -153,3 +154,30 @@ def test_round_trip_training_helps_on_real_spanish(corpora):
         cl.TranslateTest(model, mt).fit(X, y).score(*spanish) for model in (TAGGER, robust)
     )
     assert multi > max(clean + 0.01, 0.62)
+
+
+def test_rows_from_any_augmenter_get_their_sources_weight_and_group():
+    class Copying:
+        def augment(self, X, y):
+            return cl.Augmentation([X[2].tokens], [list(y[2].tags)], [2], None)
+
+    _, seen = cl.MultiStyle(Spy(), Copying()).fit(X[:4], y[:4], [1, 2, 3, 4]).estimator_.seen_
+    assert (seen[4].weight, seen[4].group) == (3, seen[2].group)
+
+
+def test_the_translator_gets_the_region_that_was_asked_for(tmp_path):
+    (tmp_path / "t.csv").write_text("en,pt-BR,pt-PT\nthe train,o trem,o comboio\n")
+    augmenter = cl.Translate(cl.TableTranslator(tmp_path / "t.csv"), "pt-PT", source="eng")
+    assert augmenter.augment(["the train"], [["O", "O"]]).X[0].text == "o comboio"
+
+
+def test_an_aligner_learns_from_a_tables_training_rows_alone(tmp_path):
+    (tmp_path / "t.csv").write_text("en,es\ncancel my alarms,quita mis alarmas\nsecret,secreto\n")
+    model = cl.TranslateTest(TAGGER, cl.TableTranslator(tmp_path / "t.csv")).fit(X, y)
+    assert model.aligners_["es"].target_words_ == ["quita", "mis", "alarmas"]
+
+
+def test_columns_of_spans_move_as_spans():
+    row = cl.Utterance(["new", "york"], "en", columns={"ne": ["B-c", "I-c"], "kind": ["c", "c"]})
+    new = cl.RoundTrip(Scripted({"new york": "the york new"}), "xx").augment([row], [["O", "O"]])
+    assert new.X[0].columns == {"ne": ("O", "B-c", "I-c"), "kind": ("", "c", "c")}
