@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from crosslu.align.grid import Grid, Links, batches, check_pairs
+from crosslu.align.grid import Grid, batches, check_pairs
+from crosslu.align.projection import Links
 
 
 class Aligner(BaseEstimator, ABC):

@@ -11,11 +11,11 @@ import regex
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import cpdist
 
+from crosslu.align.projection import Links
 from crosslu.core.checks import as_utterances
 from crosslu.core.errors import InputError
 from crosslu.core.limits import MAX_ALIGNED_TOKENS
 
-Links = list[tuple[int, int]]
 Sentences = list[Sequence[str]]
 _ACCENTS = regex.compile(r"[\u0300-\u036f]")
 _CELLS_AT_ONCE = 1 << 21

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from crosslu.align.grid import Links
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
 from crosslu.core.tags import OUTSIDE, Span, Tag, broken_tags, detect_scheme, spell_spans
 
+Links = list[tuple[int, int]]
 _UNLINKED = -0.2  # A token with no link is bridged, but does not extend a span.
 _FOREIGN = -0.6  # A token that belongs elsewhere is bridged too, but two are not.
 

@@ -8,8 +8,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from crosslu.align.grid import Links
-from crosslu.align.projection import project_columns, project_frame
+from crosslu.align.projection import Links, project_columns, project_frame
 from crosslu.base import BaseTagger, object_array, parts_of
 from crosslu.core.checks import as_frames, check_training
 from crosslu.core.errors import InputError
