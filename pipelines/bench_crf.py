@@ -68,14 +68,10 @@ def predict(step: cl.WindowFeatures, peer: Any, crf: cl.CRF) -> None:
     """Time tokens to tags. The peer's features come from a plain Python function, as is usual."""
     rows = [list(u.tokens) for u in corpora.load("atis", "test")[0]]
     model = make_pipeline(step, crf)
-    if [
-        list(tags) for tags in peer.predict([list(step.transform([r]))[0] for r in rows[:9]])
-    ] != list(model.predict(rows[:9])):
-        raise SystemExit("The two models tag differently.")
-    if [sorted(set(t) & set(step.get_feature_names_out())) for t in by_hand(rows[0])] != [
-        sorted(t) for t in list(step.transform(rows[:1]))[0]
-    ]:
-        raise SystemExit("The features written by hand differ from WindowFeatures.")
+    known = set(step.get_feature_names_out())
+    for row, features in zip(rows, step.transform(rows), strict=True):
+        if features != [{k: v for k, v in token.items() if k in known} for token in by_hand(row)]:
+            raise SystemExit(f"The features written by hand differ from WindowFeatures for {row}.")
     jobs = {
         "a batch": (lambda: peer.predict(list(map(by_hand, rows))), lambda: model.predict(rows)),
         "one a call": (

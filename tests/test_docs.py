@@ -8,7 +8,10 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = ["README.md", *(f"docs/{name}.md" for name in ("models", "crf", "transfer", "crf-layer", "blstm"))]
+PAGES = [
+    "README.md",
+    *(f"docs/{name}.md" for name in ("models", "crf", "transfer", "crf-layer", "blstm")),
+]
 MODULES = sorted(
     ".".join(path.relative_to(ROOT).with_suffix("").parts)
     for path in ROOT.glob("crosslu/**/*.py")

@@ -44,14 +44,28 @@ def write_models(folder):
     texts = sorted({" ".join(u.tokens) for u in X} | {"forecast for san juan"})
     pairs = zip(texts, Mirror().translate(texts, "en", "xx"), strict=True)
     Path("table.tsv").write_text("en\txx\n" + "".join(f"{a}\t{b}\n" for a, b in pairs), "utf-8")
-    table, window = cl.TableTranslator("table.tsv"), cl.WindowFeatures(gazetteers={"c": ["bern", "oslo"]})
-    sizes = {"hidden_size": 8, "char_dim": 4, "n_filters": 4, "attention_dim": 4, "learning_rate": 0.05}
+    table, window = (
+        cl.TableTranslator("table.tsv"),
+        cl.WindowFeatures(gazetteers={"c": ["bern", "oslo"]}),
+    )
+    sizes = {
+        "hidden_size": 8,
+        "char_dim": 4,
+        "n_filters": 4,
+        "attention_dim": 4,
+        "learning_rate": 0.05,
+    }
     augmenters = [cl.RoundTrip(table, "xx", cl.StringAligner()), cl.Translate(table, "xx")]
     models = {
         "search": GridSearchCV(make_pipeline(window, cl.CRF(margin=1)), {"crf__c2": [0.1]}, cv=2),
-        "template": make_pipeline(cl.TemplateFeatures("U0:%x[0,0]\nU1:%x[-1,0]"), cl.CRFCV([0.1], 2)),
+        "template": make_pipeline(
+            cl.TemplateFeatures("U0:%x[0,0]\nU1:%x[-1,0]"), cl.CRFCV([0.1], 2)
+        ),
         "translate_test": cl.TranslateTest(cl.MultiStyle(cl.JointTagger(), augmenters[0]), table),
-        "blstm": cl.MultiStyle(cl.BLSTMCRF(share="chars+encoder", vectors={"en": "vectors.txt"}, **sizes), augmenters[1]),
+        "blstm": cl.MultiStyle(
+            cl.BLSTMCRF(share="chars+encoder", vectors={"en": "vectors.txt"}, **sizes),
+            augmenters[1],
+        ),
     }
     for name, model in models.items():
         cl.save(model.fit(X, y), folder / f"{name}.crosslu")
