@@ -80,14 +80,21 @@ def longest_row(n_labels: int) -> int:
 
 def make_blocks(lengths: np.ndarray, n_labels: int) -> Blocks:
     """Sort the rows into blocks, leaving out those that are empty or too long."""
-    order = np.argsort(-lengths, kind="stable")
-    ordered = lengths[order]
-    fits = (ordered > 0) & (ordered <= longest_row(n_labels))
-    order = order[fits]
-    rows = np.zeros(padded(len(order)), np.intp)
-    sizes = np.zeros(len(rows), np.float32)
-    rows[: len(order)], sizes[: len(order)] = order, ordered[fits]
-    return Blocks(rows.reshape(-1, LANES), sizes.reshape(-1, LANES))
+    order = (-lengths).argsort(kind="stable")
+    return Blocks(*_fill_blocks(lengths, order, longest_row(n_labels)))
+
+
+@kernel
+def _fill_blocks(lengths: np.ndarray, order: np.ndarray, longest: int) -> tuple:
+    rows, filled = np.zeros((len(order) // LANES + 1, LANES), np.intp), 0
+    sizes = np.zeros(rows.shape, np.float32)
+    for row in order:
+        if 0 < lengths[row] <= longest:
+            rows[filled // LANES, filled % LANES] = row
+            sizes[filled // LANES, filled % LANES] = lengths[row]
+            filled += 1
+    n_blocks = -(-filled // LANES)
+    return rows[:n_blocks], sizes[:n_blocks]
 
 
 def make_lattice(lengths: np.ndarray, n_labels: int) -> Lattice:

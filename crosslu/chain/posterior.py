@@ -134,7 +134,7 @@ def _add_counts(
     scale = 1e-300  # Weights of at most 1 keep the products far from overflow.
     for weight in weights:
         scale = max(scale, abs(weight))
-    sums = np.zeros((n_labels, width), np.float32)
+    sums = np.zeros((width, width), np.float32)
     left, row = np.empty((CHUNK, width), np.float32), 0
     for first in range(0, offsets[-1], CHUNK):
         size = min(CHUNK, offsets[-1] - first)

@@ -8,13 +8,21 @@ from typing import NamedTuple
 import numpy as np
 
 from crosslu.chain.jit import kernel
-from crosslu.chain.simd import LANES, SQUARE, fma, load, splat, store, transpose
+from crosslu.chain.simd import (
+    BREADTH,
+    LANES,
+    PANEL,
+    SQUARE,
+    fma,
+    load,
+    panel_product,
+    splat,
+    store,
+    transpose,
+)
 
-PANEL = 8
-"""Results that the dense product keeps in registers."""
-
-CHUNK = 32
-"""Tokens to give ``add_outer_products`` at once, so that they stay in the first-level cache."""
+CHUNK = 64
+"""Tokens to give ``add_outer_products`` at once, so that they stay in the cache."""
 
 
 class Matrix(NamedTuple):
@@ -53,32 +61,6 @@ def sparse_matrix(
 
 
 @kernel
-def _panel(
-    numbers: np.ndarray,
-    at: int,
-    number_stride: int,
-    vectors: np.ndarray,
-    start: int,
-    vector_stride: int,
-    depth: int,
-) -> tuple:
-    """Return, for each r below PANEL, the sum over d of ``numbers[d, r] * vectors[d]``."""
-    a = b = c = d = e = f = g = h = splat(0)
-    for step in range(depth):
-        v = load(vectors, start + step * vector_stride)
-        n = np.uint64(at + step * number_stride)
-        a = fma(splat(numbers[n]), v, a)
-        b = fma(splat(numbers[n + np.uint64(1)]), v, b)
-        c = fma(splat(numbers[n + np.uint64(2)]), v, c)
-        d = fma(splat(numbers[n + np.uint64(3)]), v, d)
-        e = fma(splat(numbers[n + np.uint64(4)]), v, e)
-        f = fma(splat(numbers[n + np.uint64(5)]), v, f)
-        g = fma(splat(numbers[n + np.uint64(6)]), v, g)
-        h = fma(splat(numbers[n + np.uint64(7)]), v, h)
-    return a, b, c, d, e, f, g, h
-
-
-@kernel
 def multiply(
     matrix: Matrix, n_labels: int, source: np.ndarray, at: int, n_lanes: int, out: np.ndarray
 ) -> None:
@@ -88,15 +70,13 @@ def multiply(
     """
     values, pointers, places, base = matrix
     if len(pointers) == 0:
-        stride = len(values) // n_labels
-        for j in range(0, n_labels, LANES):
+        strides = LANES, len(values) // n_labels, LANES, LANES * LANES
+        for j in range(0, n_labels, BREADTH * LANES):
+            breadth = (n_labels - j + LANES - 1) // LANES
             for lane in range(0, LANES, PANEL):
-                depth = n_labels if lane < n_lanes else 0
-                sums = _panel(
-                    source.reshape(source.size), at + lane, LANES, values, j, stride, depth
-                )
-                for r in range(PANEL):
-                    store(out, (j + lane + r) * LANES, sums[r])
+                starts, depth = (at + lane, j, (j + lane) * LANES), n_labels * (lane < n_lanes)
+                panel_product(source, values, out, starts, strides, depth, breadth, False)
+        for j in range(0, n_labels, LANES):
             transpose(out, j * LANES, SQUARE, out, j * LANES, SQUARE)
         return
     even = odd = splat(0)
@@ -112,15 +92,12 @@ def multiply(
 
 @kernel
 def add_outer_products(left: np.ndarray, right: np.ndarray, out: np.ndarray) -> None:
-    """Add ``left.T @ right`` to ``out[n_labels, width]``; both are ``[n_tokens, width]``."""
-    n_labels, width = out.shape
-    numbers = left.reshape(left.size)
-    for j in range(0, n_labels, LANES):
-        for i in range(0, n_labels, PANEL):
-            sums = _panel(numbers, i, width, right, j, width, len(left))
-            for r in range(min(PANEL, n_labels - i)):
-                cell = (i + r) * width + j
-                store(out, cell, load(out, cell) + sums[r])
+    """Add ``left.T @ right`` to ``out[width, width]``; both are ``[n_tokens, width]``."""
+    width = len(out)
+    for j in range(0, width, BREADTH * LANES):
+        for i in range(0, width, PANEL):
+            starts, strides = (i, j, i * width + j), (width, width, width, LANES)
+            panel_product(left, right, out, starts, strides, len(left), (width - j) // LANES, True)
 
 
 @kernel

@@ -24,6 +24,10 @@ if _FEATURES is None:
 LANES = 16 if "+avx512f" in _FEATURES else 8
 """Numbers in a vector."""
 
+PANEL = 8
+BREADTH = 3 if LANES == 16 else 1
+"""``panel_product`` keeps PANEL times BREADTH vectors in registers."""
+
 SQUARE = np.arange(LANES) * LANES
 """For ``transpose``: where the vectors of a square begin, if it lies in one piece."""
 
@@ -74,6 +78,11 @@ def _constant(value: float) -> Any:
     return ir.Constant(_FLOATS, [float(np.float32(value))] * LANES)
 
 
+def _splat(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(_constant(0), number, ir.IntType(32)(0))
+    return _shuffle(builder, first, first, [0] * LANES)
+
+
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [index]), _FLOATS.as_pointer())
@@ -106,12 +115,7 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
 @intrinsic
 def splat(typing: Any, value: Any) -> Any:
     """Return a number in every lane."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(_constant(0), args[0], ir.IntType(32)(0))
-        return _shuffle(builder, first, first, [0] * LANES)
-
-    return _VECTOR(types.float32), generate
+    return _VECTOR(types.float32), lambda _, builder, s, args: _splat(builder, args[0])
 
 
 @intrinsic
@@ -250,3 +254,76 @@ def transpose(
     if not (_are_floats(source, target) and source_rows.dtype == target_rows.dtype == types.intp):
         return None
     return types.void(source, types.intp, source_rows, target, types.intp, target_rows), generate
+
+
+@intrinsic
+def panel_product(
+    typing: Any,
+    numbers: Any,
+    vectors: Any,
+    out: Any,
+    starts: Any,
+    strides: Any,
+    depth: Any,
+    breadth: Any,
+    add: Any,
+) -> Any:
+    """Write, or ``add``, to ``out[r, v]`` the sum over d of ``numbers[d, r] * vectors[d, v]``.
+
+    ``r`` is below PANEL, and ``v`` counts up to ``breadth`` vectors, but at most BREADTH.
+    ``starts`` has the flat index of each array's first item. ``strides`` has that of d in the
+    numbers, of d in the vectors, and of r and of v in ``out``.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        starts, strides = (cgutils.unpack_tuple(builder, args[k]) for k in (3, 4))
+        index = starts[0].type
+        data = [
+            context.make_array(signature.args[k])(context, builder, args[k]).data for k in range(3)
+        ]
+
+        def place(array: int, *terms: tuple[Any, Any]) -> Any:
+            pointer = builder.gep(data[array], [starts[array]])
+            for count, stride in terms:
+                pointer = builder.gep(pointer, [builder.mul(count, stride)])
+            return pointer if array == 0 else builder.bitcast(pointer, _FLOATS.as_pointer())
+
+        def emit(width: int) -> None:
+            sums = {
+                (r, v): cgutils.alloca_once(builder, _FLOATS)
+                for r in range(PANEL)
+                for v in range(width)
+            }
+            for total in sums.values():
+                builder.store(_constant(0), total)
+            with cgutils.for_range(builder, args[5]) as loop:
+                row = place(1, (loop.index, strides[1]))
+                loaded = [builder.load(builder.gep(row, [index(v)]), align=4) for v in range(width)]
+                first = place(0, (loop.index, strides[0]))
+                for r in range(PANEL):
+                    number = _splat(builder, builder.load(builder.gep(first, [index(r)])))
+                    for v, vector in enumerate(loaded):
+                        total = builder.load(sums[r, v])
+                        builder.store(
+                            _call(builder, "llvm.fmuladd", number, vector, total), sums[r, v]
+                        )
+            for (r, v), total in sums.items():
+                target, value = (
+                    place(2, (index(r), strides[2]), (index(v), strides[3])),
+                    builder.load(total),
+                )
+                summed = builder.fadd(value, builder.load(target, align=4))
+                builder.store(builder.select(args[7], summed, value), target, align=4)
+
+        for width in range(1, BREADTH + 1):
+            with builder.if_then(
+                builder.icmp_signed(">=" if width == BREADTH else "==", args[6], index(width))
+            ):
+                emit(width)
+
+    places = types.UniTuple(types.intp, 3), types.UniTuple(types.intp, 4), types.intp, types.intp
+    return (
+        (types.void(numbers, vectors, out, *places, types.boolean), generate)
+        if _are_floats(numbers, vectors, out)
+        else None
+    )

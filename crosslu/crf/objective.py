@@ -48,7 +48,7 @@ class Objective:
         moves, pairs = vector[n_state:], (self.parameters.sources, self.parameters.targets)
         chain, factors = self._move_to(vector)
         is_sparse = len(factors.forward.pointers) > 0
-        shape = (len(moves), LANES) if is_sparse else (n_labels, padded(n_labels))
+        shape = (len(moves), LANES) if is_sparse else (padded(n_labels),) * 2
         counts = aligned(len(self.gradients), *shape)
 
         def run(shard: int) -> float:

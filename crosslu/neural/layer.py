@@ -151,7 +151,7 @@ class CRFLayer(nn.Module):
         from crosslu.neural.backends.cpu import pack
 
         check_number("n", n, 1, whole=True)
-        chain, scores, offsets, _ = pack(self._problem(emissions, mask))
+        chain, scores, offsets, *_ = pack(self._problem(emissions, mask))
         labels, totals = chain.nbest(scores, offsets, n)
         log_z = chain.posterior(scores, offsets).log_z
         for row in np.flatnonzero(~np.isfinite(log_z)):

@@ -18,6 +18,7 @@ class Packed(NamedTuple):
     scores: np.ndarray
     offsets: np.ndarray
     mask: np.ndarray
+    labels: np.ndarray | None
 
 
 def pack(problem: Problem) -> Packed:
@@ -31,32 +32,63 @@ def pack(problem: Problem) -> Packed:
         masks = allowed[:-2], allowed[-2], allowed[-1]
         parts = [np.where(mask, part, -np.inf) for mask, part in zip(masks, parts, strict=True)]
     mask = np.array(problem.full_mask().numpy(force=True), order="C")
-    offsets = np.zeros(len(mask) + 1, np.intp)
-    mask.sum(axis=1).cumsum(out=offsets[1:])
-    return Packed(Chain(*parts), emissions[mask], offsets, mask)
+    tags = None if problem.tags is None else problem.tags.long().numpy()
+    scores, offsets, labels = _gather(emissions, mask, tags)
+    return Packed(Chain(*parts), scores, offsets, mask, None if tags is None else labels)
 
 
-_State = tuple[Packed, Posterior, np.ndarray | None]
+@kernel
+def _gather(emissions: np.ndarray, mask: np.ndarray, tags: np.ndarray | None) -> tuple:
+    """Return scores, offsets and labels. A tag out of range becomes 0, with a score of NaN."""
+    n_rows, n_steps, n_tags = emissions.shape
+    offsets = np.empty(n_rows + 1, np.intp)
+    offsets[0] = token = 0
+    for row in range(n_rows):
+        offsets[row + 1] = offsets[row]
+        for step in range(n_steps):
+            offsets[row + 1] += mask[row, step]
+    scores, labels = (
+        np.empty((offsets[-1], n_tags), emissions.dtype),
+        np.empty(offsets[-1], np.intp),
+    )
+    for row in range(n_rows):
+        for step in range(n_steps):
+            if mask[row, step]:
+                for j in range(n_tags):
+                    scores[token, j] = emissions[row, step, j]
+                if tags is not None:
+                    labels[token] = tags[row, step]
+                    if not 0 <= labels[token] < n_tags:
+                        labels[token], scores[token, 0] = 0, np.nan
+                token += 1
+    return scores, offsets, labels
+
+
+_State = tuple[Packed, Posterior]
 
 
 def forward(problem: Problem, for_backward: bool) -> tuple[Tensor, _State]:
     """See ``Backend.forward``."""
-    packed = chain, scores, offsets, mask = pack(problem)
+    packed = chain, scores, offsets, _, labels = pack(problem)
     posterior = chain.posterior(scores, offsets)
-    value, labels = posterior.log_z, None
-    if problem.tags is not None:
-        given = problem.tags.numpy()[mask].astype(np.intp, copy=False)
-        labels = np.minimum(np.maximum(given, 0), scores.shape[1] - 1)
-        if (is_wrong := given != labels).any():
-            scores[is_wrong] = np.nan
-        with np.errstate(invalid="ignore"):
-            value = (chain.path_scores(scores, offsets, labels) - value).astype(scores.dtype)
-    return torch.from_numpy(value), (packed, posterior, labels)
+    value = posterior.log_z
+    if labels is not None:
+        value = _difference(chain.path_scores(scores, offsets, labels), value).astype(scores.dtype)
+    return torch.from_numpy(value), (packed, posterior)
+
+
+@kernel
+def _difference(gold: np.ndarray, log_z: np.ndarray) -> np.ndarray:
+    """Subtract without numpy's warning for a row that has no path."""
+    for row in range(len(gold)):
+        gold[row] -= log_z[row]
+    return gold
 
 
 def backward(state: _State, upstream: Tensor) -> tuple[Tensor, Tensor]:
     """See ``Backend.backward``."""
-    packed, posterior, labels = state
+    packed, posterior = state
+    labels = packed.labels
     (n_rows, n_steps), dtype, n_tags = (
         packed.mask.shape,
         packed.scores.dtype,
