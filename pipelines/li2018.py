@@ -91,7 +91,11 @@ class Experiments:
             device=args.device,
             validation_fraction=0.1,
         )
-        estimators = {name: base(**options) for name, options in models.items()}
+        # Table 3 has many small runs, so each waits less for a better epoch.
+        estimators = {
+            name: base(patience=None if "preset" in options else 8, **options)
+            for name, options in models.items()
+        }
         scorers = {name: partial(frame_scores, data) for name, data in tests.items()}
         seeds = range(2 if args.quick else 3)
         return cl.compare(estimators, train, scorers, seeds, n_jobs=args.jobs, keep=args.keep)

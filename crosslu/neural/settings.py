@@ -17,7 +17,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "dropout": 0.5,
         "word_dropout": 1.0,
         "average": True,
-        "patience": 8,
+        "patience": 16,
     },
     "paper": {
         "optimizer": "sgd",
