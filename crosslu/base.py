@@ -14,7 +14,7 @@ from crosslu.core.checks import Labels, as_frames, as_utterances, split_as_label
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.parameters import check_number
 from crosslu.core.utterance import Utterance
-from crosslu.evaluation.metrics import intent_accuracy, slot_f1, token_accuracy
+from crosslu.evaluation.metrics import both_have_intents, intent_accuracy, slot_f1, token_accuracy
 
 
 def object_array(rows: Sequence[Any]) -> np.ndarray:
@@ -37,9 +37,9 @@ def frame_score(
 ) -> float:
     """Return what ``BaseTagger.score`` describes."""
     metrics: list[Any] = [slot_f1 if scheme else token_accuracy]
-    if all(any(frame.intent is not None for frame in side) for side in (gold, predicted)):
+    if both_have_intents(gold, predicted):
         has_slots = not scheme or any(frame.spans for frame in gold + predicted)
-        metrics = [*metrics * has_slots, intent_accuracy]
+        metrics = [*metrics, intent_accuracy] if has_slots else [intent_accuracy]
     return fmean(metric(gold, predicted, sample_weight=sample_weight) for metric in metrics)
 
 

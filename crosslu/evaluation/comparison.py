@@ -17,7 +17,13 @@ from crosslu import __version__
 from crosslu.core.checks import as_frames, as_rows, check_scheme
 from crosslu.core.errors import InputError
 from crosslu.core.progress import task
-from crosslu.evaluation.metrics import frame_accuracy, intent_accuracy, slot_f1, token_accuracy
+from crosslu.evaluation.metrics import (
+    both_have_intents,
+    frame_accuracy,
+    intent_accuracy,
+    slot_f1,
+    token_accuracy,
+)
 
 Scores = dict[str, float]
 
@@ -184,6 +190,6 @@ def _run(model: Any, data: Any, key: Any) -> dict[str, tuple[Scores, float, floa
 def _scores(y_true: Any, y_pred: Any) -> Scores:
     gold, predicted = as_frames(y_true), as_frames(y_pred)
     metrics: list[Callable[..., float]] = [slot_f1 if check_scheme(gold) else token_accuracy]
-    if all(any(frame.intent is not None for frame in side) for side in (gold, predicted)):
+    if both_have_intents(gold, predicted):
         metrics += [intent_accuracy, frame_accuracy]
     return {metric.__name__: metric(gold, predicted) for metric in metrics}

@@ -172,6 +172,11 @@ def frame_accuracy(
     return _mean((right(gold, guess), weight) for gold, guess, weight in rows)
 
 
+def both_have_intents(gold: Sequence[Frame], predicted: Sequence[Frame]) -> bool:
+    """Tell whether there are intents to score: some in the labels, and some from the model."""
+    return all(any(frame.intent is not None for frame in side) for side in (gold, predicted))
+
+
 def _rows(y_true: Any, y_pred: Any, sample_weight: Any) -> list[_Row]:
     golds, guesses = as_frames(y_true, "y_true"), as_frames(y_pred, "y_pred")
     if len(golds) != len(guesses):
