@@ -1,31 +1,22 @@
 """Pairs of token lists as numbers, and the cells that an aligner scores."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
-import regex
 from rapidfuzz.distance import Indel
 from rapidfuzz.process import cpdist
 
 from crosslu.align.projection import Links
 from crosslu.core.checks import as_utterances
 from crosslu.core.errors import InputError
+from crosslu.core.folding import plain
 from crosslu.core.limits import MAX_ALIGNED_TOKENS
 
 Sentences = list[Sequence[str]]
-_ACCENTS = regex.compile(r"[\u0300-\u036f]")
 _CELLS_AT_ONCE = 1 << 21
-
-
-def plain(token: str) -> str:
-    """Return a token without case or accents."""
-    if token.isascii():
-        return token.lower()
-    return _ACCENTS.sub("", unicodedata.normalize("NFKD", token.casefold()))
 
 
 def check_pairs(sources: Any, targets: Any) -> tuple[Sentences, Sentences]:

@@ -5,6 +5,7 @@ import unicodedata
 import regex
 
 _DIGIT = regex.compile(r"\d")
+_ACCENTS = regex.compile(r"[\u0300-\u036f]")
 
 
 def fold_case(token: str) -> str:
@@ -15,3 +16,10 @@ def fold_case(token: str) -> str:
 def fold_digits(token: str) -> str:
     """Return a token with every digit as 0."""
     return token if token.isalpha() else _DIGIT.sub("0", token)
+
+
+def plain(token: str) -> str:
+    """Return a token without case or accents."""
+    if token.isascii():
+        return token.lower()
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", token.casefold()))

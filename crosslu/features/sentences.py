@@ -10,25 +10,30 @@ from scipy.sparse import csr_array
 from sklearn.base import TransformerMixin
 
 from crosslu.base import TextEstimator
-from crosslu.core.folding import fold_digits
+from crosslu.core.folding import fold_digits, plain
 
 _OPENING = 4
-_WORDS, _LETTERS, _FIRST_WORDS = "w", "c", "o"
-_NORMS = {_WORDS: 1.0, _LETTERS: 1.0, _FIRST_WORDS: 0.4}
+_WORDS, _LETTERS, _FIRST_WORDS, _SKIPS, _WITH_FIRST = "w", "c", "o", "s", "f"
+_NORMS = {_WORDS: 1.0, _LETTERS: 1.0, _FIRST_WORDS: 0.4, _SKIPS: 0.5, _WITH_FIRST: 0.4}
 
 
 class SentenceFeatures(TransformerMixin, TextEstimator):
-    """TF-IDF of space-separated texts, in three blocks that are normalised apart.
+    """TF-IDF of space-separated texts, in blocks that are normalised apart.
 
-    They are words and pairs of words, runs of 2 to 4 characters within words, and the first four
-    words, which often name the request. Each distinct word is cut into runs only once.
+    They are words and pairs of words, runs of 2 to 4 characters within words, pairs with a gap of
+    one or two words, the first four words, which often name the request, and each word with the
+    first. Each distinct word is cut into runs only once.
 
     Attributes
     ----------
     names_ : list of str
         Each begins with the letter of its block.
     idf_ : array
+    folds_accents_ : bool
+        Whether the runs are read without accents, which come and go with typing and inflection.
     """
+
+    folds_accents_ = False
 
     def fit(self, X: Sequence[str], y: Any = None) -> Self:
         """Learn the features and how rare each is."""
@@ -38,7 +43,8 @@ class SentenceFeatures(TransformerMixin, TextEstimator):
     def fit_transform(self, X: Sequence[str], y: Any = None) -> csr_array:
         """Learn the features, and return them."""
         numbers: dict[str, int] = {}
-        counts = _count(
+        self.folds_accents_ = True
+        counts = self._count(
             X, lambda names: [numbers.setdefault(n, len(numbers)) for n in names], numbers
         )
         self.__dict__.pop("_lookup", None)
@@ -51,7 +57,7 @@ class SentenceFeatures(TransformerMixin, TextEstimator):
         self._check_fitted()
         numbers = self._lookup[0]
         return self._weigh(
-            _count(X, lambda names: [numbers[n] for n in names if n in numbers], numbers)
+            self._count(X, lambda names: [numbers[n] for n in names if n in numbers], numbers)
         )
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -75,25 +81,30 @@ class SentenceFeatures(TransformerMixin, TextEstimator):
         counts.data = values * np.array(list(_NORMS.values()))[blocks]
         return counts
 
-
-def _count(
-    texts: Sequence[str], number: Callable[[Iterable[str]], list[int]], numbers: dict[str, int]
-) -> csr_array:
-    of_word: dict[str, list[int]] = {}
-    indices: list[int] = []
-    indptr = [0]
-    for text in texts:
-        words = list(map(fold_digits, text.split()))
-        for word in words:
-            if word not in of_word:
-                edged = f" {word} "
-                runs = (edged[k : k + n] for n in (2, 3, 4) for k in range(len(edged) - n + 1))
-                of_word[word] = number([_WORDS + word, *(_LETTERS + run for run in runs)])
-        indices += chain.from_iterable(map(of_word.__getitem__, words))
-        indices += number([f"{_WORDS}{a} {b}" for a, b in pairwise(["", *words, ""])])
-        indices += number([_FIRST_WORDS + word for word in words[:_OPENING]])
-        indptr.append(len(indices))
-    parts = np.ones(len(indices)), np.array(indices, np.int32), np.array(indptr, np.int32)
-    counts = csr_array(parts, (len(texts), len(numbers)))
-    counts.sum_duplicates()
-    return counts
+    def _count(
+        self,
+        texts: Sequence[str],
+        number: Callable[[Iterable[str]], list[int]],
+        numbers: dict[str, int],
+    ) -> csr_array:
+        of_word: dict[str, list[int]] = {}
+        indices: list[int] = []
+        indptr = [0]
+        for text in texts:
+            words = list(map(fold_digits, text.split()))
+            for word in words:
+                if word not in of_word:
+                    edged = f" {plain(word) if self.folds_accents_ else word} "
+                    runs = (edged[k : k + n] for n in (2, 3, 4) for k in range(len(edged) - n + 1))
+                    of_word[word] = number([_WORDS + word, *(_LETTERS + run for run in runs)])
+            indices += chain.from_iterable(map(of_word.__getitem__, words))
+            indices += number([f"{_WORDS}{a} {b}" for a, b in pairwise(["", *words, ""])])
+            indices += number([_FIRST_WORDS + word for word in words[:_OPENING]])
+            gapped = chain(zip(words, words[2:], strict=False), zip(words, words[3:], strict=False))
+            indices += number([f"{_SKIPS}{a} {b}" for a, b in gapped])
+            indices += number([f"{_WITH_FIRST}{words[0]} {word}" for word in words])
+            indptr.append(len(indices))
+        parts = np.ones(len(indices)), np.array(indices, np.int32), np.array(indptr, np.int32)
+        counts = csr_array(parts, (len(texts), len(numbers)))
+        counts.sum_duplicates()
+        return counts
