@@ -1,3 +1,4 @@
+from .align.embeddings import SimAligner as SimAligner
 from .align.lexical import LexicalAligner as LexicalAligner
 from .align.projection import project as project
 from .align.strings import StringAligner as StringAligner
@@ -22,6 +23,7 @@ from .evaluation.metrics import slot_f1 as slot_f1
 from .evaluation.metrics import slot_report as slot_report
 from .evaluation.metrics import token_accuracy as token_accuracy
 from .evaluation.scoring import scorer as scorer
+from .evaluation.values import value_f1 as value_f1
 from .features.templates import TemplateFeatures as TemplateFeatures
 from .features.token_features import TokenFeatures as TokenFeatures
 from .features.window import WindowFeatures as WindowFeatures
@@ -35,12 +37,19 @@ from .io.reading import load_corpus as load_corpus
 from .io.reading import load_gazetteers as load_gazetteers
 from .io.writing import save_corpus as save_corpus
 from .mt.apertium import ApertiumTranslator as ApertiumTranslator
+from .mt.azure import AzureTranslator as AzureTranslator
+from .mt.chat import ChatTranslator as ChatTranslator
+from .mt.hf import HFTranslator as HFTranslator
 from .mt.table import TableTranslator as TableTranslator
 from .neural.blstm import BLSTMCRF as BLSTMCRF
+from .neural.transformer import TransformerCRF as TransformerCRF
+from .recipes import make_ported as make_ported
 from .transfer.augmentation import Augmentation as Augmentation
 from .transfer.augmenters import RoundTrip as RoundTrip
 from .transfer.augmenters import Translate as Translate
 from .transfer.multistyle import MultiStyle as MultiStyle
+from .transfer.speech import SpeechNoise as SpeechNoise
 from .transfer.translate_test import TranslateTest as TranslateTest
+from .transfer.voting import VotingTagger as VotingTagger
 
 __version__: str

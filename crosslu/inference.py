@@ -78,8 +78,10 @@ def parse(model: Any, texts: Any, lang: str | None = None) -> list[Parse]:
 def _read(utterance: Utterance, best: Hypothesis) -> Parse:
     text, offsets = utterance.located()
     slots = []
-    for span, confidence in zip(best.frame.spans, best.span_confidences, strict=True):
+    for k, span in enumerate(best.frame.spans):
         start, end = offsets[span.start][0], offsets[span.end - 1][1]
-        slots.append(Slot(span.name, text[start:end], start, end, float(confidence)))
+        confidence = float(best.span_confidences[k])
+        translation = best.span_translations[k] if best.span_translations else None
+        slots.append(Slot(span.name, text[start:end], start, end, confidence, translation))
     overall = best.probability if best.intent_confidence is None else best.intent_confidence
     return Parse(text, best.frame.intent, float(overall), slots)

@@ -1,4 +1,4 @@
-"""The models that the command line builds, and what it tells of a fitted one."""
+"""Ready combinations of the parts, and what can be told of a fitted model."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -7,68 +7,175 @@ from typing import Any
 from sklearn.pipeline import make_pipeline
 
 import crosslu as cl
-from crosslu.core.errors import InputError
+from crosslu.core.errors import CrossluError, InputError, TranslationError
+from crosslu.core.parameters import as_list, check_choice
 from crosslu.crf.joint import default_tagger
 from crosslu.inference import unwrap
 
+STRATEGIES = {
+    "vote": "translate-train and translate-test, voting",
+    "train": "translate-train",
+    "test": "translate-test with round-trip training",
+}
 _C2S = (0.03, 0.1, 0.3, 1.0, 3.0)
+
+
+def make_ported(
+    translator: Any,
+    target: str | Sequence[str],
+    estimator: Any = None,
+    strategy: str = "vote",
+    source: str | None = None,
+) -> Any:
+    """Return an unfitted model that learns from one language and works in others.
+
+    Parameters
+    ----------
+    translator : translator
+    target : str or list of str
+    estimator : tagger or Pipeline, optional
+        By default ``JointTagger()``.
+    strategy : {"vote", "train", "test"}, default="vote"
+        "train" learns from translated rows, and needs no translator afterwards. It is the one to
+        use with some labelled rows in the target language, or with a ``TransformerCRF``. "test"
+        translates its input. "vote" does both.
+    source : str, optional
+        The training language. By default, the one that the utterances state.
+    """
+    check_choice("strategy", strategy, STRATEGIES)
+    estimator = cl.JointTagger() if estimator is None else estimator
+    native = cl.MultiStyle(estimator, cl.Translate(translator, target, source=source, n_variants=2))
+    if strategy == "train":
+        return native
+    robust = cl.MultiStyle(estimator, cl.RoundTrip(translator, target, source=source, n_variants=3))
+    translating = cl.TranslateTest(robust, translator, primary=source, languages=as_list(target))
+    if strategy == "test":
+        return translating
+    return cl.VotingTagger([("train", native), ("test", translating)])
 
 
 def make_model(
     kind: str,
     *,
-    search: bool,
-    to: Sequence[str],
-    translator: str,
-    vectors: Path | None,
-    seed: int,
+    search: bool = False,
+    vectors: Path | None = None,
+    encoder: str | None = None,
+    seed: int = 0,
 ) -> Any:
-    """Return an unfitted model; with ``to``, one that translates its input (He et al. 2013)."""
+    """Return an unfitted model of one language: "crf", "blstm" or "transformer"."""
+    check_choice("The model", kind, ("crf", "blstm", "transformer"))
+    for option, value, owner in (
+        ("--search", search, "crf"),
+        ("--vectors", vectors, "blstm"),
+        ("--encoder", encoder, "transformer"),
+    ):
+        if value and kind != owner:
+            raise InputError(f"{option} is for --model {owner}.")
     if kind == "blstm":
-        if search:
-            raise InputError("--search is for --model crf. A BLSTM stops early on held-out rows.")
-        model = cl.BLSTMCRF(vectors=vectors, random_state=seed)
-    else:
-        if vectors is not None:
-            raise InputError("--vectors is for --model blstm.")
-        features, crf = default_tagger()
-        model = cl.JointTagger(
-            make_pipeline(features, cl.CRFCV(_C2S, margin=crf.margin) if search else crf)
-        )
-    if not to:
-        return model
-    if translator != "apertium" and not Path(translator).is_file():
-        raise InputError(
-            f"--translator must be apertium or a file of translations, got {translator!r}."
-        )
-    mt = cl.ApertiumTranslator() if translator == "apertium" else cl.TableTranslator(translator)
-    return cl.TranslateTest(
-        cl.MultiStyle(model, [cl.RoundTrip(mt, code) for code in to]), mt, languages=to
+        return cl.BLSTMCRF(vectors=vectors, random_state=seed)
+    if kind == "transformer":
+        default = cl.TransformerCRF(random_state=seed)
+        return default.set_params(model=encoder) if encoder else default
+    features, crf = default_tagger()
+    return cl.JointTagger(
+        make_pipeline(features, cl.CRFCV(_C2S, margin=crf.margin) if search else crf)
     )
+
+
+def make_translator(
+    name: str,
+    source: str,
+    targets: Sequence[str],
+    model: str | None = None,
+    url: str | None = None,
+) -> Any:
+    """Return the translator of that name. "auto" is the best local one that has the pairs."""
+    if model and name not in ("auto", "hf", "chat"):
+        raise InputError("--mt-model is for --translator hf or chat.")
+    if url and name not in ("azure", "chat"):
+        raise InputError("--mt-url is for --translator azure or chat.")
+    if name == "hf" or (name == "auto" and model):
+        return cl.HFTranslator(model)
+    if name == "apertium":
+        return cl.ApertiumTranslator()
+    if name == "azure":
+        return cl.AzureTranslator(endpoint=url) if url else cl.AzureTranslator()
+    if name == "chat":
+        if not (url and model):
+            raise InputError("--translator chat needs --mt-url and --mt-model.")
+        return cl.ChatTranslator(url, model)
+    if name != "auto":
+        if not Path(name).is_file():
+            raise InputError(
+                "--translator must be auto, hf, apertium, azure, chat or a file of translations; "
+                f"got {name!r}."
+            )
+        return cl.TableTranslator(name)
+    faults = []
+    for translator in (cl.HFTranslator(), cl.ApertiumTranslator()):
+        if not (fault := _fault(translator, [(source, target) for target in targets])):
+            return translator
+        faults.append(f"\n  {type(translator).__name__}: {fault}")
+    raise TranslationError(f"No translator is ready on this machine.{''.join(faults)}")
+
+
+def choose_strategy(
+    estimator: Any, translator: Any, source: str, targets: Sequence[str], *, has_labels: bool
+) -> tuple[str, str]:
+    """Return the best strategy that the parts allow, and the reason."""
+    if has_labels:
+        return "train", "there are labelled rows in the target language"
+    if type(estimator).__name__ == "TransformerCRF":
+        return "train", "the encoder reads the target language itself"
+    if not isinstance(translator, (cl.HFTranslator, cl.ApertiumTranslator)):
+        return "train", "the model then needs neither a service nor a table"
+    if _fault(translator, [(target, source) for target in targets]):
+        return "train", f"the translator does not translate back into {source}"
+    return "vote", "the translator runs here in both directions"
+
+
+def _fault(translator: Any, pairs: Sequence[tuple[str, str]]) -> str:
+    try:
+        for pair in pairs:
+            translator.translate(["1"], *pair)
+    except CrossluError as error:
+        return str(error)
+    return ""
 
 
 def taggers_in(model: Any) -> Iterator[Any]:
     """Yield a fitted model's taggers, from the outermost in."""
-    while model is not None:
-        tagger = unwrap(model)[1]
-        yield tagger
-        model = getattr(tagger, "estimator_", None) or getattr(tagger, "tagger_", None)
+    tagger = unwrap(model)[1]
+    yield tagger
+    for inner in _inner(tagger):
+        yield from taggers_in(inner)
+
+
+def _inner(tagger: Any) -> list[Any]:
+    found = (getattr(tagger, name, []) for name in ("estimator_", "tagger_", "estimators_"))
+    return [model for value in found for model in as_list(value)]
+
+
+def _outline(model: Any) -> str:
+    tagger = unwrap(model)[1]
+    name, inner = type(tagger).__name__, list(map(_outline, _inner(tagger)))
+    return f"{name}({', '.join(inner)})" if len(inner) > 1 else " > ".join([name, *inner])
 
 
 def describe(model: Any, n_features: int = 0) -> dict[str, Any]:
-    """Return a summary as JSON, with a feature CRF's ``n_features`` strongest for each label."""
+    """Return a summary as JSON, with the first feature CRF's strongest features for each label."""
     taggers = list(taggers_in(model))
-    summary: dict[str, Any] = {"model": " > ".join(type(tagger).__name__ for tagger in taggers)}
+    summary: dict[str, Any] = {"model": _outline(model)}
     summary["labels"] = len(taggers[-1].classes_)
     summary["has_intents"] = taggers[0].has_intents_
     for tagger in taggers:
         if hasattr(tagger, "aligners_"):
             summary["languages"] = [tagger.primary_, *tagger.aligners_]
         if hasattr(tagger, "reports_"):
-            summary["augmentation"] = list(map(str, tagger.reports_))
+            summary.setdefault("augmentation", []).extend(map(str, tagger.reports_))
         for name in ("c2_", "best_score_", "best_epoch_"):
             if hasattr(tagger, name):
-                summary[name[:-1]] = getattr(tagger, name)
-        if n_features and hasattr(tagger, "top_features"):
+                summary.setdefault(name[:-1], getattr(tagger, name))
+        if n_features and hasattr(tagger, "top_features") and "features" not in summary:
             summary["features"] = tagger.top_features(n_features)
     return summary

@@ -1,6 +1,6 @@
 """Test scores of the default models on the public corpora.
 
-python pipelines/accuracy.py [crf] [transfer] [neural] [--jobs 2]
+python pipelines/accuracy.py [crf] [neural] [--jobs 2]
 """
 
 import argparse
@@ -30,16 +30,6 @@ def experiments(part: str) -> list[tuple[str, list[str], dict]]:
         models = {"WindowFeatures, CRF": tagger, "JointTagger": cl.JointTagger()}
         atis = ("atis", ["en"], {"lexical, CRFCV": lexical} | models)
         return [atis, ("snips", ["en"], models), ("mit_restaurant", ["en"], models)]
-    if part == "transfer":
-        mt, joint = cl.ApertiumTranslator(), cl.JointTagger()
-        trip = cl.RoundTrip(mt, "es")
-        models = {
-            "TranslateTest(tagger)": cl.TranslateTest(tagger, mt),
-            "TranslateTest(MultiStyle(tagger))": cl.TranslateTest(cl.MultiStyle(tagger, trip), mt),
-            "TranslateTest(MultiStyle(joint))": cl.TranslateTest(cl.MultiStyle(joint, trip), mt),
-            "MultiStyle(joint, Translate)": cl.MultiStyle(joint, cl.Translate(mt, "es")),
-        }
-        return [(corpus, ["es", "en"], models) for corpus in ("fb_mtod", "massive")]
     cuts = {"atis": "glove.6B.300d.atis.txt", "mit_restaurant": "glove.6B.50d.small.txt"}
     return [
         (
@@ -56,7 +46,7 @@ def experiments(part: str) -> list[tuple[str, list[str], dict]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["crf", "transfer", "neural"])
+    parser.add_argument("parts", nargs="*", default=["crf", "neural"])
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
     for part in args.parts:

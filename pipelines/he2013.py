@@ -16,7 +16,7 @@ from speech import SpeechTest
 from tabulate import tabulate
 
 import crosslu as cl
-from crosslu.transfer.augmenters import corpus_bleu
+from crosslu.transfer.augmentation import corpus_bleu
 from crosslu.transfer.translating import text_of
 
 CLEAN, NOISY, BOTH = "Clean only", "Noisy only", "Clean + 100% noisy"

@@ -1,7 +1,6 @@
 """Scoring a model on a recogniser's output for ATIS, which has no tags of its own."""
 
 import re
-from collections import Counter
 from typing import Any
 
 import corpora
@@ -18,10 +17,10 @@ _VALUES |= {word: 10 * n for n, word in enumerate(_TENS.split(), 2)} | {"oh": 0}
 _SCALES = {"hundred": 100, "thousand": 1000}
 
 
-def normalise(tokens: list[str]) -> str:
+def normalise(value: str) -> str:
     """Write numbers in digits and drop spaces and marks: "seven thirty p. m." equals "730 pm"."""
     parts: list[Any] = []
-    for token in tokens:
+    for token in value.split():
         last = parts[-1] if parts and isinstance(parts[-1], int) else None
         if token in _SCALES:
             parts[len(parts) - (last is not None) :] = [(last or 1) * _SCALES[token]]
@@ -39,26 +38,24 @@ def normalise(tokens: list[str]) -> str:
     return "".join(map(str, parts))
 
 
-def slot_values(utterance: cl.Utterance, frame: cl.Frame) -> Counter:
-    """Count the names and normalised values of a frame's slots."""
-    return Counter((name, normalise(list(utterance.tokens[a:b]))) for name, a, b in frame.spans)
+def read(split: str) -> list[list[str]]:
+    """Return the references and the hypotheses of a split."""
+    files = (corpora.path(f"asr_atis/{split}.{side}.txt") for side in ("reference", "hypothesis"))
+    return [file.read_text("utf-8").splitlines() for file in files]
 
 
 class SpeechTest:
     """A test for ``compare``: F1 over slot names and values, against those of the references."""
 
     def __init__(self) -> None:
-        gold = {
-            u.tokens: slot_values(u, f) for u, f in zip(*corpora.load("atis", "test"), strict=True)
-        }
-        references, hypotheses = (
-            corpora.path(f"asr_atis/test.{side}.txt").read_text("utf-8").splitlines()
-            for side in ("reference", "hypothesis")
+        frames = {u.tokens: f for u, f in zip(*corpora.load("atis", "test"), strict=True)}
+        self.said, self.heard = (
+            [cl.Utterance(line.split(), "en") for line in side] for side in read("test")
         )
-        self.gold = [gold[tuple(line.split())] for line in references]
-        self.X = [cl.Utterance(line.split(), "en") for line in hypotheses]
+        self.gold = [frames[u.tokens] for u in self.said]
 
     def __call__(self, model: Any) -> dict[str, float]:
-        found = [slot_values(u, f) for u, f in zip(self.X, model.predict(self.X), strict=True)]
-        right = sum((a & b).total() for a, b in zip(self.gold, found, strict=True))
-        return {"slot_f1": 2 * right / sum(slots.total() for slots in self.gold + found)}
+        found = model.predict(self.heard)
+        return {
+            "slot_f1": cl.value_f1(self.gold, found, self.said, self.heard, normalise=normalise)
+        }

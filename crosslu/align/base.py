@@ -18,6 +18,14 @@ class Aligner(BaseEstimator, ABC):
         check_pairs(sources, targets)
         return self
 
+    @abstractmethod
+    def align(self, sources: Any, targets: Any) -> list[Links]:
+        """Return the sorted ``(source, target)`` links of each pair, whatever the other pairs."""
+
+
+class GridAligner(Aligner):
+    """An aligner that scores each couple of words by itself."""
+
     def align(self, sources: Any, targets: Any) -> list[Links]:
         """Return the sorted ``(source, target)`` links of each pair, whatever the other pairs."""
         sources, targets = check_pairs(sources, targets)

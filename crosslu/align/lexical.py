@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.exceptions import NotFittedError
 
-from crosslu.align.base import Aligner
+from crosslu.align.base import GridAligner
 from crosslu.align.grid import Grid, check_pairs
 from crosslu.align.hmm import count_jumps, link_probabilities
 from crosslu.core.parameters import check_number
@@ -23,7 +23,7 @@ _COGNATE = 0.5
 _LEAST_COUNT = 0.01
 
 
-class LexicalAligner(Aligner):
+class LexicalAligner(GridAligner):
     """Aligns translations with two word-alignment HMMs, one each way, trained to agree.
 
     A word seen rarely or never falls back on its first letters, on spelling (names and numbers)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from crosslu.align.base import Aligner
+from crosslu.align.base import GridAligner
 from crosslu.align.grid import Grid
 from crosslu.chain.jit import kernel
 from crosslu.core.parameters import check_number
@@ -13,7 +13,7 @@ _DISTANCE = 0.05
 _WIDEST_GAP = 3
 
 
-class StringAligner(Aligner):
+class StringAligner(GridAligner):
     """Aligns a sentence with a noisy copy of it, in any word order. It needs no fitting.
 
     Words are paired one to one so that their spellings agree best, with neighbours and position

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from crosslu import __version__
-from crosslu.cli import convert, demo, evaluate, fetch, inspect, predict, train
+from crosslu.cli import augment, convert, demo, evaluate, fetch, inspect, predict, train
 from crosslu.core.errors import CrossluError
 from crosslu.core.progress import show_progress
 
@@ -18,6 +18,7 @@ COMMANDS: list[Callable[..., None]] = [
     train.train,
     predict.predict,
     evaluate.evaluate,
+    augment.augment,
     convert.convert,
     inspect.inspect,
     fetch.fetch,

@@ -15,9 +15,7 @@ def convert(
     corpus: shared.CorpusPath,
     output: Annotated[Path, Argument(metavar="OUTPUT", help="The file or folder to write.")],
     to: Annotated[str, Option(help="The format to write; by default the suffix tells.")] = "auto",
-    allow_loss: Annotated[
-        bool, Option("--allow-loss", help="Write even if the format cannot hold everything.")
-    ] = False,
+    allow_loss: shared.AllowLoss = False,
     lang: shared.Lang = None,
     split: shared.Split = None,
     format: shared.Format = "auto",

@@ -16,6 +16,7 @@ def evaluate(
     encoding: shared.Encoding = "utf-8",
     columns: shared.Columns = None,
     errors: shared.Errors = "raise",
+    allow_remote: shared.AllowRemote = False,
 ) -> None:
     """Score a model on a labelled corpus.
 
@@ -24,7 +25,7 @@ def evaluate(
     from crosslu.core.checks import as_frames, check_scheme
     from crosslu.inference import unwrap
 
-    loaded = crosslu.load(model)
+    loaded = crosslu.load(model, allow_remote=allow_remote)
     _, tagger = unwrap(loaded)
     data = shared.read(corpus, lang, split, format, encoding, columns, errors)
     gold, predicted = data.y, as_frames(loaded.predict(data.X))

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument
 
 import crosslu
-from crosslu.cli.shared import Encoding, Lang, ModelPath, json_line
+from crosslu.cli.shared import AllowRemote, Encoding, Lang, ModelPath, json_line
 from crosslu.core.errors import InputError
 from crosslu.core.limits import MAX_TOKENS
 
@@ -20,6 +20,7 @@ def predict(
     ] = Path("-"),
     lang: Lang = None,
     encoding: Encoding = "utf-8",
+    allow_remote: AllowRemote = False,
 ) -> None:
     """Print the parse of each input line as one line of JSON.
 
@@ -33,7 +34,7 @@ def predict(
         if file != Path("-"):
             with accessing(file, "read"):
                 stream, name = stack.enter_context(file.open("rb")), str(file)
-        loaded = crosslu.load(model)
+        loaded = crosslu.load(model, allow_remote=allow_remote)
         splitter = splitter_of(loaded)
         for batch in stream_lines(stream, name, encoding):
             for number, line in batch:

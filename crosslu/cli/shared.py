@@ -10,6 +10,7 @@ from typer import Argument, Option
 from crosslu.core.errors import InputError
 
 if TYPE_CHECKING:
+    from crosslu.core.utterance import Utterance
     from crosslu.io.reading import Corpus
 
 FORMAT_NAMES = "conll, folder, atis, pairs, jsonl, massive, snips, rasa, csv, tsv or multiatis"
@@ -23,6 +24,21 @@ Encoding = Annotated[str, Option(help="The encoding of the input.")]
 Columns = Annotated[str | None, Option(help="Names for further CoNLL columns, as in pos,ne.")]
 Errors = Annotated[str, Option(help="For bad rows: raise, skip, or repair broken tags.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+AllowLoss = Annotated[
+    bool, Option("--allow-loss", help="Write even if the format cannot hold everything.")
+]
+AllowRemote = Annotated[
+    bool, Option("--allow-remote", help="Let the model contact the services that its file names.")
+]
+Translator = Annotated[
+    str,
+    Option(
+        help="hf, apertium, azure, chat, or a file of translations. "
+        "auto is the first of hf and apertium that has the languages."
+    ),
+]
+MtModel = Annotated[str | None, Option(help="The model of --translator hf or chat.")]
+MtUrl = Annotated[str | None, Option(help="The address of --translator azure or chat.")]
 
 # JSON allows these in a string, but many readers of JSON Lines take them for line ends.
 _LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
@@ -49,6 +65,23 @@ def read(
             f"{path} holds the splits {', '.join(corpus.splits)}: choose one with --split."
         )
     return corpus
+
+
+def split_commas(given: Iterable[str] | None) -> list[str]:
+    """Return the items of an option that may be repeated, or hold several."""
+    return [item.strip() for value in given or () for item in value.split(",") if item.strip()]
+
+
+def source_language(X: Iterable["Utterance"], targets: Iterable[str], lang: str | None) -> str:
+    """Return the language of the rows that are to be translated."""
+    from crosslu.core.languages import base_language
+
+    stated = {base_language(u.lang) for u in X if u.lang}
+    others = sorted(stated - set(map(base_language, targets)) or stated)
+    if not (lang or len(others) == 1):
+        found = f"is in {', '.join(others)}" if others else "states no language"
+        raise InputError(f"The corpus {found}: add --lang, as in --lang en.")
+    return base_language(lang or others[0])
 
 
 def refuse_to_overwrite(output: Path, inputs: Iterable[Path]) -> None:

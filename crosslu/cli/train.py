@@ -1,5 +1,6 @@
 """``crosslu train``."""
 
+import sys
 import time
 from enum import StrEnum
 from pathlib import Path
@@ -17,6 +18,16 @@ class Model(StrEnum):
 
     crf = "crf"
     blstm = "blstm"
+    transformer = "transformer"
+
+
+class Strategy(StrEnum):
+    """The ways into another language."""
+
+    auto = "auto"
+    vote = "vote"
+    train = "train"
+    test = "test"
 
 
 def train(
@@ -25,12 +36,18 @@ def train(
     ],
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
     lang: shared.Lang = None,
-    model: Annotated[Model, Option(help="A feature CRF, or a BLSTM-CRF.")] = Model.crf,
+    model: Annotated[Model, Option(help="The kind of tagger.")] = Model.crf,
     search: Annotated[bool, Option("--search", help="Cross-validate the regularisation.")] = False,
     to: Annotated[list[str] | None, Option(help="A language to port the model to.")] = None,
-    translator: Annotated[str, Option(help="apertium, or a file of translations.")] = "apertium",
+    labelled: Annotated[Path | None, Option(help="Labelled rows in that language.")] = None,
+    strategy: Annotated[Strategy, Option(help="How to port it.")] = Strategy.auto,
+    translator: shared.Translator = "auto",
+    mt_model: shared.MtModel = None,
+    mt_url: shared.MtUrl = None,
+    speech: Annotated[bool, Option("--speech", help="Prepare for a recogniser's errors.")] = False,
     vectors: Annotated[Path | None, Option(help="Word vectors, for --model blstm.")] = None,
-    seed: Annotated[int, Option(help="For --model blstm.")] = 0,
+    encoder: Annotated[str | None, Option(help="The name or folder of the transformer.")] = None,
+    seed: Annotated[int, Option(help="For the neural models.")] = 0,
     as_json: shared.AsJson = False,
     split: shared.Split = None,
     format: shared.Format = "auto",
@@ -42,19 +59,45 @@ def train(
 
     Example: crosslu train train.conll --lang en --to es -o model.crosslu
     """
-    from crosslu.recipes import describe, make_model
+    from crosslu import recipes
+    from crosslu.core.languages import base_language
 
-    shared.refuse_to_overwrite(output, [*corpora, Path(translator), *filter(None, [vectors])])
+    inputs = [*corpora, Path(translator), *filter(None, [vectors, labelled])]
+    shared.refuse_to_overwrite(output, inputs)
     if output.is_dir():
         raise InputError(f"{output} is a folder: give the model file's name.")
-    parts = [shared.read(path, lang, split, format, encoding, columns, errors) for path in corpora]
-    X, y = [u for part in parts for u in part.X], [frame for part in parts for frame in part.y]
-    languages = [code for given in to or () for code in given.split(",")]
-    if languages and not any(u.lang for u in X):
-        raise InputError("The corpus states no language: add --lang, as in --lang en.")
-    estimator = make_model(
-        model, search=search, to=languages, translator=translator, vectors=vectors, seed=seed
+    targets = shared.split_commas(to)
+    if labelled and len(targets) != 1:
+        raise InputError("--labelled needs one language in --to.")
+    if not targets and (mt_model or mt_url or {strategy, translator} != {"auto"}):
+        raise InputError("The translator and the strategy need a language to port to: add --to.")
+    estimator = recipes.make_model(
+        model, search=search, vectors=vectors, encoder=encoder, seed=seed
     )
+    parts = [shared.read(path, lang, split, format, encoding, columns, errors) for path in corpora]
+    if labelled:
+        parts.append(shared.read(labelled, targets[0], split, format, encoding, columns, errors))
+    X, y = [u for part in parts for u in part.X], [frame for part in parts for frame in part.y]
+    tagger, choices = estimator, {}
+    source = shared.source_language(X, targets, lang) if targets or speech else ""
+    if speech:
+        estimator = crosslu.MultiStyle(estimator, crosslu.SpeechNoise(source=source))
+    if targets:
+        mt = recipes.make_translator(translator, source, targets, mt_model, mt_url)
+        chosen, reason = str(strategy), "it was asked for"
+        if strategy == "auto":
+            stated = {base_language(u.lang) for u in X if u.lang}
+            has_labels = not stated.isdisjoint(map(base_language, targets))
+            chosen, reason = recipes.choose_strategy(
+                tagger, mt, source, targets, has_labels=has_labels
+            )
+        estimator = recipes.make_ported(mt, targets, estimator, chosen, source)
+        choices = {"strategy": recipes.STRATEGIES[chosen], "translator": type(mt).__name__}
+        print(
+            "Using {strategy} with {translator}, since".format(**choices),
+            f"{reason}.",
+            file=sys.stderr,
+        )
     start = time.perf_counter()
     estimator.fit(X, y)
     seconds = round(time.perf_counter() - start, 2)
@@ -62,7 +105,8 @@ def train(
     summary = {
         "output": str(output),
         "utterances": len(X),
-        **describe(estimator),
+        **choices,
+        **recipes.describe(estimator),
         "seconds": seconds,
     }
     print(shared.json_line(summary) if as_json else shared.as_lines(summary))

@@ -66,17 +66,22 @@ class Hypothesis:
         For each of ``frame.spans``, the probability of that slot with exactly those ends.
     intent_confidence : float or None
         The probability of ``frame.intent``, if there is one.
+    span_translations : sequence of str or None, or None
+        Each span's value in the model's own language, where the utterance was translated.
     """
 
     frame: Frame
     probability: float
     span_confidences: Sequence[float]
     intent_confidence: float | None = None
+    span_translations: Sequence[str | None] | None = None
 
     def with_intent(self, intent: str | None, confidence: float | None) -> "Hypothesis":
         """Return the same tags with an intent."""
         frame = Frame(self.frame.tags, intent)
-        return Hypothesis(frame, self.probability, self.span_confidences, confidence)
+        return Hypothesis(
+            frame, self.probability, self.span_confidences, confidence, self.span_translations
+        )
 
 
 def _checked_tags(given: Any) -> tuple[Tag, ...]:

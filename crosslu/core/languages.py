@@ -11,6 +11,7 @@ _CODES = (
     "nld=nl nno=nn nor=no oci=oc pol=pl por=pt ron=ro rus=ru srd=sc sme=se hbs=sh slv=sl swe=sv "
     "tur=tr tat=tt ukr=uk urd=ur"
 )
+_REGIONAL = 9  # The most that langcodes puts between two forms of one language.
 _SHORT = {pair[:3]: pair[4:] for pair in _CODES.split()}
 
 
@@ -23,6 +24,27 @@ def full_language(code: str) -> str:
 def base_language(code: str) -> str:
     """Return the language of a code without its region or script: ``es-ES`` gives ``es``."""
     return full_language(code).partition("-")[0]
+
+
+def language_name(code: str) -> str:
+    """Return a language's English name, as in ``Portuguese (Brazil)``."""
+    import langcodes
+
+    if not langcodes.tag_is_valid(code):
+        raise InputError(f"Wanted a language code such as 'es', got {code!r}.")
+    return langcodes.Language.get(code).display_name("en")
+
+
+def closest_code(code: str, known: Iterable[str]) -> str | None:
+    """Return the one of a model's codes that means a language, as ``spa_Latn`` means ``es``."""
+    import langcodes
+
+    valid = [other for other in known if langcodes.tag_is_valid(other)]
+    exact = [other for other in valid if full_language(other) == full_language(code)]
+    if exact or not langcodes.tag_is_valid(code):
+        return next(iter(exact), None)
+    found, _ = langcodes.closest_match(code, valid, max_distance=_REGIONAL)
+    return found if found in valid else None
 
 
 def primary_language(utterances: Iterable[Utterance], given: str | None, parameter: str) -> str:

@@ -4,7 +4,14 @@ from importlib.util import find_spec
 
 from crosslu.core.errors import MissingDependencyError
 
-_EXTRA_OF = {"torch": "neural"}
+_EXTRA_OF = {
+    "torch": "neural",
+    "transformers": "mt",
+    "ctranslate2": "mt",
+    "sentencepiece": "mt",
+    "matplotlib": "plot",
+    "distributed": "dask",
+}
 
 
 def is_installed(package: str) -> bool:

@@ -24,3 +24,8 @@ def check_choice(name: str, value: Any, choices: Iterable[Any]) -> None:
     choices = list(choices)
     if value not in choices:
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+
+
+def as_list(value: Any) -> list[Any]:
+    """Return the items of a parameter that may be one thing or a list of them."""
+    return list(value) if isinstance(value, (list, tuple)) else [value]

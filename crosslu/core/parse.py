@@ -1,22 +1,27 @@
 """What an application wants from a model."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 
 @dataclass(frozen=True, slots=True)
 class Slot:
-    """A filled slot. ``value`` is ``text[start:end]`` of the user's own text."""
+    """A filled slot. ``value`` is ``text[start:end]`` of the user's own text.
+
+    ``translation`` is the value in the model's own language, where the text was translated.
+    """
 
     name: str
     value: str
     start: int
     end: int
     confidence: float
+    translation: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the fields, ready for ``json.dumps``."""
-        return asdict(self)
+        """Return the fields that have a value, ready for ``json.dumps``."""
+        fields = {name: getattr(self, name) for name in self.__slots__}
+        return {name: value for name, value in fields.items() if value is not None}
 
 
 @dataclass(frozen=True, slots=True)

@@ -68,6 +68,11 @@ class Utterance:
             position += len(token) + 1
         return " ".join(self.tokens), spaced
 
+    def value(self, start: int, end: int) -> str:
+        """Return the text of the tokens from ``start`` up to but not including ``end``."""
+        text, offsets = self.located()
+        return text[offsets[start][0] : offsets[end - 1][1]]
+
     def _checked_offsets(self, given: Iterable[tuple[int, int]]) -> tuple[tuple[int, int], ...]:
         if self.text is None:
             raise InputError("offsets point into a text: pass text= as well")

@@ -10,10 +10,10 @@ from crosslu.core.errors import InputError
 _NAMES_IN = {
     "crosslu": (
         "Utterance Frame "
-        "WindowFeatures TemplateFeatures CRF CRFCV JointTagger BLSTMCRF "
-        "ApertiumTranslator TableTranslator "
-        "StringAligner LexicalAligner RoundTrip Translate "
-        "MultiStyle TranslateTest"
+        "WindowFeatures TemplateFeatures CRF CRFCV JointTagger BLSTMCRF TransformerCRF "
+        "ApertiumTranslator TableTranslator HFTranslator AzureTranslator ChatTranslator "
+        "StringAligner LexicalAligner SimAligner RoundTrip Translate SpeechNoise "
+        "MultiStyle TranslateTest VotingTagger"
     ),
     "crosslu.core.tags": "Span",
     "crosslu.core.tokenizing": "Splitter",
@@ -24,6 +24,8 @@ _NAMES_IN = {
     "crosslu.features.sentences": "SentenceFeatures",
     "crosslu.features.vocabulary": "Template Vocabulary",
     "crosslu.neural.lexicon": "Lexicon",
+    "crosslu.neural.piece_rows": "PieceLexicon",
+    "crosslu.pieces": "Pieces",
     "crosslu.neural.settings": "Architecture",
     "crosslu.transfer.augmentation": "AugmentationReport",
     "crosslu.io.allowed": "AbsentTranslator",

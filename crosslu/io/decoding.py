@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from crosslu.core.connecting import Connecting
 from crosslu.core.errors import InputError
 from crosslu.core.limits import MAX_MODEL_BYTES, MAX_NESTING
 from crosslu.io.allowed import DISTRIBUTIONS, class_named
@@ -24,8 +25,11 @@ _SPARSE = {
 class Decoder:
     """Rebuilds what an ``Encoder`` wrote, with ``translator``, if given, for every translator."""
 
-    def __init__(self, arrays: dict[str, np.ndarray], translator: Any = None) -> None:
+    def __init__(
+        self, arrays: dict[str, np.ndarray], translator: Any = None, allow_remote: bool = False
+    ) -> None:
         self.arrays = arrays
+        self.allow_remote = allow_remote
         self.translator = translator
 
     def decode(self, node: Any, depth: int = 0) -> Any:
@@ -78,6 +82,8 @@ class Decoder:
             state["scorer_"] = _search_scorer(state)
         built = cls.__new__(cls)
         getattr(built, "__setstate__", vars(built).update)(state)
+        if isinstance(built, Connecting):
+            built.may_connect(self.allow_remote)
         return built
 
 

@@ -55,7 +55,7 @@ def save(model: Any, path: PathLike) -> None:
             archive.writestr(zipfile.ZipInfo(name), content, method, compresslevel=1)
 
 
-def load(path: PathLike, translator: Any = None) -> Any:
+def load(path: PathLike, translator: Any = None, *, allow_remote: bool = False) -> Any:
     """Read a model that :func:`save` wrote. This runs no code from the file and reads no other.
 
     Parameters
@@ -63,11 +63,15 @@ def load(path: PathLike, translator: Any = None) -> Any:
     path : path
     translator : translator, optional
         Takes the place of each translator in the model.
+    allow_remote : bool, default=False
+        Let the model send text to the services that the file names, and download the pretrained
+        models that it names.
     """
     with accessing(path, "read"), Path(path).expanduser().open("rb") as file:
         try:
             members = _unpack(file)
-            decoder = Decoder(safetensors.numpy.load(members.pop(_ARRAYS)), translator)
+            arrays = safetensors.numpy.load(members.pop(_ARRAYS))
+            decoder = Decoder(arrays, translator, allow_remote)
             return decoder.decode(json.loads(members.pop(_TREE)))
         except InputError as error:
             raise InputError(f"Cannot load {path}. {error}") from None

@@ -12,18 +12,21 @@ import regex
 from crosslu.core.errors import TranslationError
 from crosslu.core.languages import base_language
 from crosslu.mt.apertium_stream import Mode, escape, unescape
-from crosslu.mt.base import CachedTranslator
+from crosslu.mt.base import MarkingTranslator
+from crosslu.mt.marks import Marked, Piece, tidy, unmark
 
 _REVISION = 1  # Of what this module does to the text; part of the cache's key.
 _WORD = regex.compile(r"(?<![\w'’])\p{Ll}[\p{L}\p{M}]*")
 _LONG_WORD = re.compile(r"(\S{200,})")
 _NAME_TAG = "<np>"
+_BOUND = re.compile(r"\[\[([\d; ]+)\]\](.*?)\[\[/\]\]")  # Markup that follows its words.
 
 
-class ApertiumTranslator(CachedTranslator):
+class ApertiumTranslator(MarkingTranslator):
     """Translates offline with Apertium, which must be installed with the language pair.
 
-    Lower-case input gives lower-case output, and unknown words pass through unmarked.
+    Lower-case input gives lower-case output, and unknown words pass through unmarked. It carries
+    slot markers.
 
     Parameters
     ----------
@@ -50,11 +53,14 @@ class ApertiumTranslator(CachedTranslator):
         return _REVISION, bool(self.capitalise), words, files
 
     def _run(self, texts: list[str], source: str, target: str) -> list[str]:
+        return list(map(unmark, self._run_marked([((t, ()),) for t in texts], source, target)))
+
+    def _run_marked(self, texts: list[Marked], source: str, target: str) -> list[Marked]:
         mode = Mode(_find_mode(source, target), _program().parent)
         sentences = _capitalised(texts, mode) if self.capitalise else texts
         # The full stop makes the tagger and the rules see the end of a sentence.
-        outputs = mode.translate([f"{_protected(sentence)} .[]" for sentence in sentences])
-        return [_restored(output, text) for output, text in zip(outputs, texts, strict=True)]
+        outputs = mode.translate(["".join(map(_stream, pieces)) + " .[]" for pieces in sentences])
+        return [_restored(new, unmark(old)) for new, old in zip(outputs, texts, strict=True)]
 
 
 def _program() -> Path:
@@ -89,26 +95,39 @@ def _find_mode(source: str, target: str) -> Path:
     return modes[pair]
 
 
-def _capitalised(texts: list[str], mode: Mode) -> list[str]:
-    words = sorted({word for text in texts for word in _WORD.findall(text) if len(word) < 40})
+def _capitalised(texts: list[Marked], mode: Mode) -> list[Marked]:
+    words = sorted(w for w in set(_WORD.findall(" ".join(map(unmark, texts)))) if len(w) < 40)
     readings = mode.analyse([f"{form} " for word in words for form in (word, word.capitalize())])
     better = {
         word: word.capitalize()
         for word, lower, upper in zip(words, readings[::2], readings[1::2], strict=True)
         if "/*" in lower and "/*" not in upper and _NAME_TAG not in upper
     }
-    return [_WORD.sub(lambda match: better.get(match[0], match[0]), text) for text in texts]
+
+    def mend(match: regex.Match[str]) -> str:
+        return better.get(match[0], match[0])
+
+    return [tuple([(_WORD.sub(mend, text), slots) for text, slots in pieces]) for pieces in texts]
 
 
-def _protected(text: str) -> str:
-    """Escape a text. Very long words, which slow Apertium, become blanks that it passes on."""
+def _stream(piece: Piece) -> str:
+    """Escape a piece. Very long words, which slow Apertium, become blanks that it passes on."""
+    text, slots = piece
     parts = _LONG_WORD.split(text)
-    return "".join(f"[{escape(p)}]" if k % 2 else escape(p) for k, p in enumerate(parts))
+    stream = "".join([f"[{escape(p)}]" if k % 2 else escape(p) for k, p in enumerate(parts)])
+    return f"[[{';'.join(map(str, slots))}]]{stream}[[/]]" if slots else stream
 
 
-def _restored(output: str, original: str) -> str:
-    output = re.sub(r"\.?\[\]\s*$", "", output)
-    text = " ".join(unescape(output).split())
+def _restored(output: str, original: str) -> Marked:
+    parts = ["", *_BOUND.split(re.sub(r"\.?\[\]\s*$", "", output))]
+    pieces: list[Piece] = [(unescape(parts[1]), ())]
+    for numbers, inside, after in zip(parts[2::3], parts[3::3], parts[4::3], strict=True):
+        slots = tuple(sorted(set(map(int, numbers.replace(";", " ").split()))))
+        pieces += [(unescape(inside), slots), (unescape(after), ())]
+    marked = tidy(pieces)
     if original == original.lower():
-        return text.lower()
-    return text[:1].lower() + text[1:] if original[:1].islower() else text
+        return tuple([(text.lower(), slots) for text, slots in marked])
+    if marked and original[:1].islower():
+        (text, slots), *rest = marked
+        return ((text[:1].lower() + text[1:], slots), *rest)
+    return marked

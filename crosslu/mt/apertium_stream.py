@@ -16,7 +16,7 @@ from crosslu.core.errors import TranslationError
 
 _SPECIAL = re.compile(r"[\\\[\]{}^$/@<>]")
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
-_ESCAPED = re.compile(r"\\(.)|[\[\]]")
+_ESCAPED = re.compile(r"\\(.)|\[\[[\d; /]+\]\]|[\[\]]")
 _UPSET = b"ambiguity class"
 
 

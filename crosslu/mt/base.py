@@ -1,7 +1,8 @@
 """What every translator shares."""
 
+import json
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from sklearn.base import BaseEstimator
@@ -10,6 +11,8 @@ from crosslu.core.checks import as_rows
 from crosslu.core.errors import InputError
 from crosslu.core.languages import base_language, full_language
 from crosslu.mt.cache import cached_translations
+from crosslu.mt.copies import warn_of_copies
+from crosslu.mt.marks import Marked, tidy, unmark
 
 
 class Translator(BaseEstimator, ABC):
@@ -20,18 +23,12 @@ class Translator(BaseEstimator, ABC):
 
         Runs of white space count as one space, and a blank text gives an empty one.
         """
-        texts = as_rows(texts, "texts")
-        for row, text in enumerate(texts):
-            if not isinstance(text, str):
-                raise InputError(f"texts, row {row}: wanted a string, got {text!r:.60}.")
-        for code in (source, target):
-            if not (isinstance(code, str) and code):
-                raise InputError(f"Wanted a language code such as 'es', got {code!r}.")
-        source, target = full_language(source), full_language(target)
+        texts, (source, target) = check_texts(texts), check_direction(source, target)
         if source == target or base_language(source) == target or source == base_language(target):
             return texts
         texts = [" ".join(text.split()) for text in texts]
         found = self._translate_distinct(list(filter(None, dict.fromkeys(texts))), source, target)
+        warn_of_copies(self, found.items(), target)
         return [found[text] if text else "" for text in texts]
 
     def languages(self, target: str) -> list[str]:
@@ -56,8 +53,62 @@ class CachedTranslator(Translator):
     def _run(self, texts: list[str], source: str, target: str) -> list[str]:
         """Translate one batch."""
 
+    def _batches(self, texts: list[str]) -> list[list[str]]:
+        """Divide the texts that the cache lacks."""
+        size = self._batch_size
+        return [texts[first : first + size] for first in range(0, len(texts), size)]
+
     def _translate_distinct(self, texts: list[str], source: str, target: str) -> dict[str, str]:
-        identity = [type(self).__name__, source, target, self._identity(source, target)]
-        return cached_translations(
-            identity, texts, lambda batch: self._run(batch, source, target), self._batch_size
-        )
+        return self._cached(texts, source, target, lambda batch: self._run(batch, source, target))
+
+    def _cached(
+        self,
+        texts: list[str],
+        source: str,
+        target: str,
+        run: Callable[[list[str]], list[str]],
+        *kind: Any,
+    ) -> dict[str, str]:
+        identity = [type(self).__name__, source, target, self._identity(source, target), *kind]
+        return cached_translations(identity, texts, run, self._batches)
+
+
+class MarkingTranslator(CachedTranslator):
+    """A translator whose engine keeps markup on the words that it was put on."""
+
+    def translate_marked(self, texts: Sequence[Marked], source: str, target: str) -> list[Marked]:
+        """Translate texts with slot markers, and return the markers in their new places."""
+        source, target = check_direction(source, target)
+
+        def run(batch: list[str]) -> list[str]:
+            outputs = self._run_marked([text_of[key] for key in batch], source, target)
+            return [json.dumps(tidy(output), ensure_ascii=False) for output in outputs]
+
+        text_of = {json.dumps(text, ensure_ascii=False): text for text in set(texts) if text}
+        found = {
+            text_of[key]: tuple([(piece, tuple(slots)) for piece, slots in json.loads(output)])
+            for key, output in self._cached(sorted(text_of), source, target, run, "marked").items()
+        }
+        warn_of_copies(self, ((unmark(old), unmark(new)) for old, new in found.items()), target)
+        return [found.get(text, ()) for text in texts]
+
+    @abstractmethod
+    def _run_marked(self, texts: list[Marked], source: str, target: str) -> list[Marked]:
+        """Translate one batch."""
+
+
+def check_texts(texts: Any) -> list[str]:
+    """Return a list of strings."""
+    texts = as_rows(texts, "texts")
+    for row, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise InputError(f"texts, row {row}: wanted a string, got {text!r:.60}.")
+    return texts
+
+
+def check_direction(source: Any, target: Any) -> tuple[str, str]:
+    """Return two language codes in one spelling."""
+    for code in (source, target):
+        if not (isinstance(code, str) and code):
+            raise InputError(f"Wanted a language code such as 'es', got {code!r}.")
+    return full_language(source), full_language(target)

@@ -20,7 +20,7 @@ def cached_translations(
     identity: Any,
     texts: Sequence[str],
     translate: Callable[[list[str]], list[str]],
-    batch_size: int,
+    batches: Callable[[list[str]], list[list[str]]],
 ) -> dict[str, str]:
     """Return the translation of each distinct text, and ask ``translate`` only for new ones.
 
@@ -35,8 +35,7 @@ def cached_translations(
             found |= _look_up(database, [text for text in texts if text not in found])
             missing = [text for text in texts if text not in found]
             with task("Translating", len(missing)) as advance:
-                for first in range(0, len(missing), batch_size):
-                    batch = missing[first : first + batch_size]
+                for batch in batches(missing):
                     done = dict(zip(batch, translate(batch), strict=True))
                     with database:
                         rows = [(_key(text), result) for text, result in done.items()]

@@ -6,13 +6,10 @@ from pathlib import Path
 from typing import Any, Self
 
 import joblib
-import numpy as np
 import torch
 
-from crosslu.base import BaseTagger, frame_score, object_array
 from crosslu.core.checks import Labels, check_training
 from crosslu.core.errors import InputError
-from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.parameters import check_choice, check_number
 from crosslu.core.progress import show_progress
 from crosslu.core.tags import respell
@@ -20,15 +17,14 @@ from crosslu.core.tokenizing import Splitter
 from crosslu.neural.arranging import Rows, arrange, choose_lexicons, lexicon_names, stated_languages
 from crosslu.neural.building import build, by_language
 from crosslu.neural.devices import choose_device, running_on
-from crosslu.neural.lexicon import Lexicon
+from crosslu.neural.estimator import NeuralTagger, dev_rows
 from crosslu.neural.network import Network
-from crosslu.neural.objective import Task
-from crosslu.neural.reading import Reader
+from crosslu.neural.objective import WordTask
 from crosslu.neural.settings import PRESETS, Architecture, Recipe
 from crosslu.neural.trainer import Trainer
 
 
-class BLSTMCRF(BaseTagger):
+class BLSTMCRF(NeuralTagger):
     """Characters and words, a bidirectional LSTM and a CRF, with attention for the intent.
 
     It takes utterances directly. The intent head is there when ``y`` has intents, and rows
@@ -95,10 +91,6 @@ class BLSTMCRF(BaseTagger):
     """
 
     architecture_: Architecture
-    lexicons_: dict[str, Lexicon]
-    weights_: dict[str, np.ndarray]
-    primary_: str
-    splitter_: Splitter
 
     def __init__(
         self,
@@ -175,19 +167,15 @@ class BLSTMCRF(BaseTagger):
             labels = self._continue(architecture, labels)
         old, old_weights = (self.lexicons_, self.weights_) if is_warm else ({}, {})
         splitter = self.splitter_ if is_warm else Splitter.learn(utterances)
-        stated, scheme = stated_languages(utterances), labels.scheme
+        stated = stated_languages(utterances)
         primary = self.primary_ if is_warm else [*stated, ""][0]
         languages = choose_lexicons(self.share, utterances, list(old))
-        rows = [
-            (u, replace(f, tags=respell(f.tags, scheme)) if scheme and self.constrain else f)
-            for u, f in zip(utterances, labels.frames, strict=True)
-            if f.weight
-        ]
+        rows = self._training_rows(utterances, labels)
         names = lexicon_names([u for u, _ in rows], languages, primary)
         has_dev = X_val is not None or y_val is not None
         corpora, dev = arrange(rows, names, 0 if has_dev else self.validation_fraction, seed)
         if has_dev:
-            dev = _dev_rows(X_val, y_val, splitter, list({*old, *corpora}), primary)
+            dev = dev_rows(X_val, y_val, splitter, list({*old, *corpora}), primary)
         codes = set() if is_warm else set(stated)
         paths = by_language("vectors", self.vectors, languages, codes)
         dims = by_language("word_dim", self.word_dim, languages, codes)
@@ -198,67 +186,23 @@ class BLSTMCRF(BaseTagger):
             )
             checkpoint = self._checkpoint_file(network, rows, dev, recipe, device)
             tasks = [
-                Task(branch, lexicon, old.get(name), corpora[name], recipe, device)
+                WordTask(branch, lexicon, old.get(name), corpora[name], recipe, device)
                 for branch, (name, lexicon) in enumerate(lexicons.items())
                 if name in corpora
             ]
-
-            def score(candidate: Network) -> float:
-                reader = Reader(candidate, lexicons, primary, self.constrain)
-                return frame_score([f for _, f in dev], reader.frames([u for u, _ in dev]), scheme)
-
             trainer = Trainer(network.to(device), tasks, recipe, seed)
-            network = trainer.run(score if dev else None, checkpoint)
-        self.__dict__.pop("_cached", None)
-        self.weights_ = {
-            name: v.numpy(force=True).copy() for name, v in network.state_dict().items()
-        }
-        self.architecture_, self.lexicons_, self.primary_ = architecture, lexicons, primary
-        self.history_, self.best_epoch_ = trainer.history, trainer.best_epoch
-        self.splitter_ = splitter
-        self._remember(labels, has_intents=any(lexicon.intents for lexicon in lexicons.values()))
+            self._train(trainer, lexicons, primary, dev, labels, checkpoint)
+        self.architecture_, self.splitter_ = architecture, splitter
         return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return one ``(n_tokens, n_labels)`` array of marginals per row, as in ``classes_``."""
-        return object_array(self._reader().marginals(self._utterances(X), self.classes_))
-
-    def attention_weights(self, X: Any) -> np.ndarray:
-        """Return for each row the weight of each token in its intent; they sum to 1."""
-        return object_array(self._reader().attention(self._utterances(X)))
-
-    @property
-    def classes_(self) -> list[str]:
-        """The tags of all languages."""
-        self._check_fitted()
-        return sorted({label for lexicon in self.lexicons_.values() for label in lexicon.labels})
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = {key: value for key, value in super().__getstate__().items() if key != "_cached"}
-        return state | {"device": str(self.device)}
-
-    def _decode(self, X: Any) -> list[Frame]:
-        return self._reader().frames(self._utterances(X))
-
-    def _hypotheses(self, X: Any, n: int) -> list[list[Hypothesis]]:
-        return self._reader().hypotheses(self._utterances(X), n)
-
-    def _reader(self) -> Reader:
-        self._check_fitted()
-        key, reader = vars(self).get("_cached", (None, None))
-        if key != (self.device, self.constrain):
-            network = Network(self.architecture_, list(self.lexicons_.values()))
-            network.load_state_dict({name: torch.tensor(v) for name, v in self.weights_.items()})
-            network.to(choose_device(self.device, must_exist=False))
-            reader = Reader(network, self.lexicons_, self.primary_, self.constrain)
-            self._cached = (self.device, self.constrain), reader
-        return reader
+    def _network(self) -> Network:
+        network = Network(self.architecture_, list(self.lexicons_.values()))
+        network.load_state_dict({name: torch.tensor(v) for name, v in self.weights_.items()})
+        return network
 
     def _check_parameters(self) -> tuple[Architecture, Recipe, int]:
         check_choice("preset", self.preset, PRESETS)
         check_number("max_other_words", self.max_other_words, 0, whole=True)
-        if self.random_state is not None:
-            check_number("random_state", self.random_state, 0, 2**32, whole=True)
         is_resumable = (
             isinstance(self.checkpoint, (str, os.PathLike)) and self.random_state is not None
         )
@@ -267,12 +211,7 @@ class BLSTMCRF(BaseTagger):
         chosen: Any = PRESETS[self.preset] | {k: v for k, v in vars(self).items() if v is not None}
         architecture = Architecture(*(chosen.get(field.name) for field in fields(Architecture)))
         recipe = Recipe(*(chosen.get(field.name) for field in fields(Recipe)))
-        seed = (
-            self.random_state
-            if self.random_state is not None
-            else np.random.default_rng().integers(2**32)
-        )
-        return architecture, recipe, int(seed)
+        return architecture, recipe, self._seed()
 
     def _continue(self, architecture: Architecture, labels: Labels) -> Labels:
         """Return the labels of a warm start, in the scheme that the model already has."""
@@ -306,12 +245,3 @@ class BLSTMCRF(BaseTagger):
         return Path(
             self.checkpoint, f"{joblib.hash((ascii((data, len(dev), settings)), start))}.pt"
         )
-
-
-def _dev_rows(X: Any, y: Any, splitter: Splitter, lexicons: list[str], primary: str) -> Rows:
-    try:
-        utterances, labels = check_training(X, y, splitter=splitter)
-        lexicon_names(utterances, lexicons, primary)
-    except InputError as error:
-        raise InputError(f"In X_val and y_val: {error}") from None
-    return list(zip(utterances, labels.frames, strict=True))

@@ -37,3 +37,13 @@ def running_on(device: torch.device) -> Iterator[None]:
         torch.inference_mode(False),
     ):
         yield
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed torch's own generators for code that draws from them, and then put them back."""
+    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        torch.default_generator.manual_seed(seed)
+        if device.type == "cuda":
+            torch.cuda.manual_seed(seed)
+        yield

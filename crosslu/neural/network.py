@@ -28,25 +28,49 @@ def _char_encoder(architecture: Architecture, lexicon: Lexicon) -> CharCNN | Cha
     return CharLSTM(n_characters, a.char_dim, a.hidden_size) if a.char_encoder else None
 
 
-class Branch(nn.Module):
+class Heads(nn.Module):
+    """From the states of tokens to the scores of tags and of intents."""
+
+    def add_heads(self, n_states: int, lexicon: Any, has_crf: bool, attention_dim: int) -> None:
+        """Make the layers for a lexicon's labels and intents."""
+        self.tags = nn.Linear(n_states, len(lexicon.labels))
+        self.crf = CRFLayer(len(lexicon.labels), batch_first=True) if has_crf else None
+        self.intents = None
+        if lexicon.intents:
+            self.intents = AttentionHead(n_states, attention_dim, len(lexicon.intents))
+
+    def read(self, states: Tensor, mask: Tensor) -> Outputs:
+        """Score states ``(batch, time, n_states)``."""
+        intents = self.intents(states, mask) if self.intents else (None, None)
+        return Outputs(self.tags(states), *intents)
+
+
+class Tagging(nn.Module):
+    """What is trained and read: ``forward(branch, batch, noise)`` gives ``Outputs``."""
+
+    branches: Any
+    has_fixed_shapes = True  # On a GPU, so that a step can be captured as a graph.
+
+    def rates(self) -> list[tuple[list[nn.Parameter], float]]:
+        """Return the trained parameters in groups, each with its multiple of the learning rate."""
+        return [(list(self.parameters()), 1.0)]
+
+
+class Branch(Heads):
     """What belongs to one lexicon."""
 
     other_words: Tensor
 
     def __init__(self, architecture: Architecture, lexicon: Lexicon, shared_chars: Any) -> None:
         super().__init__()
-        a, n_labels, n_states = architecture, len(lexicon.labels), 2 * architecture.hidden_size
+        a, n_states = architecture, 2 * architecture.hidden_size
         self.words = nn.Embedding(1 + len(lexicon.words), lexicon.word_dim)
         self.register_buffer("other_words", torch.zeros(len(lexicon.other_words), lexicon.word_dim))
         self.chars = None if shared_chars else _char_encoder(a, lexicon)
         self.n_inputs = lexicon.word_dim + getattr(shared_chars or self.chars, "size", 0)
         self.blstm = BLSTM(self.n_inputs, a.hidden_size)
         self.gate = nn.Linear(n_states, n_states) if a.share == "chars+encoder" else None
-        self.tags = nn.Linear(n_states, n_labels)
-        self.crf = CRFLayer(n_labels, batch_first=True) if a.crf else None
-        self.intents = None
-        if lexicon.intents:
-            self.intents = AttentionHead(n_states, a.attention_dim, len(lexicon.intents))
+        self.add_heads(n_states, lexicon, a.crf, a.attention_dim)
 
     def embed(self, words: Tensor) -> Tensor:
         """Return the vectors of words. Training meets only those that are trained."""
@@ -58,7 +82,7 @@ class Branch(nn.Module):
         return trained.where((words < n_trained)[..., None], others)
 
 
-class Network(nn.Module):
+class Network(Tagging):
     """Characters and words, a BLSTM, and heads for tags and intents; one branch per lexicon.
 
     With a shared BLSTM, ``combined = specific + shared``, ``g = sigmoid(W combined + b)``, and the
@@ -73,7 +97,7 @@ class Network(nn.Module):
             shares_chars = architecture.share.startswith("chars")
             self.chars = _char_encoder(architecture, lexicons[0]) if shares_chars else None
             branches = [Branch(architecture, lexicon, self.chars) for lexicon in lexicons]
-            self.branches: Any = nn.ModuleList(branches)
+            self.branches = nn.ModuleList(branches)
             self.blstm = None
             if architecture.share == "chars+encoder":
                 self.blstm = BLSTM(branches[0].n_inputs, architecture.hidden_size)
@@ -90,9 +114,7 @@ class Network(nn.Module):
         if self.blstm is not None and branch.gate is not None:
             shared = self.blstm(inputs, batch.mask)
             states = states + branch.gate(states + shared).sigmoid() * shared
-        states = noise(states)
-        intents = branch.intents(states, batch.mask) if branch.intents else (None, None)
-        return Outputs(branch.tags(states), *intents)
+        return branch.read(noise(states), batch.mask)
 
     @torch.no_grad()
     def _initialise(self, generator: torch.Generator) -> None:

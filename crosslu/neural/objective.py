@@ -1,6 +1,7 @@
 """One branch's labelled rows, and their loss."""
 
 from itertools import count
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,8 +12,8 @@ from crosslu.core.targets import number_tags
 from crosslu.core.utterance import Utterance
 from crosslu.neural.arranging import Corpus
 from crosslu.neural.encoders import Noise
-from crosslu.neural.lexicon import UNKNOWN_WORD, Lexicon, count_words
-from crosslu.neural.network import Network
+from crosslu.neural.lexicon import UNKNOWN_WORD, Batch, Lexicon, count_words
+from crosslu.neural.network import Tagging
 from crosslu.neural.settings import Recipe
 
 _NO_INTENT = -100
@@ -23,13 +24,7 @@ class Task:
     """The training rows of one lexicon, on the device. An empty row at the end fills batches."""
 
     def __init__(
-        self,
-        branch: int,
-        lexicon: Lexicon,
-        old: Lexicon | None,
-        corpus: Corpus,
-        recipe: Recipe,
-        device: torch.device,
+        self, branch: int, lexicon: Any, corpus: Corpus, recipe: Recipe, device: torch.device
     ) -> None:
         utterances, frames = corpus.utterances, corpus.frames
         self.branch, self.lengths = branch, np.array([len(u) for u in utterances])
@@ -37,23 +32,21 @@ class Task:
         _, targets, candidates = number_tags([f.tags for f in frames], None, lexicon.labels)
         self.is_partial = bool((targets >= len(lexicon.labels)).any())
         numbers: dict[str | None, int] = dict(zip(lexicon.intents, count()))
-        counts = count_words(utterances)
-        counts.update(dict.fromkeys(old.words if old else (), _FAMILIAR))
-        odds, self.intent_weight = recipe.word_dropout, recipe.intent_weight
-        rarity = [odds / (odds + max(1, counts[word])) for word in lexicon.words]
+        self.intent_weight = recipe.intent_weight
         self.targets = torch.tensor(np.append(targets, 0), dtype=torch.int64, device=device)
         self.candidates = torch.tensor(candidates, device=device)
         intents = [numbers.get(frame.intent, _NO_INTENT) for frame in frames]
         self.intents = torch.tensor([*intents, _NO_INTENT], device=device)
         weights = [frame.weight for frame in frames]
         self.weights = torch.tensor([*weights, 0], dtype=torch.float32, device=device)
-        self.rarity = torch.tensor([0.0, *rarity], device=device)
 
-    def loss(self, network: Network, rows: Tensor, n_steps: int, noise: Noise) -> Tensor:
+    def batch(self, rows: Tensor, n_steps: int, noise: Noise) -> Any:
+        """Return the network's input in training."""
+        return self.rows.batch(rows, n_steps)
+
+    def loss(self, network: Tagging, rows: Tensor, n_steps: int, noise: Noise) -> Tensor:
         """Return the weighted sum of the rows' negative log-likelihoods, of tags and intents."""
-        batch, branch = self.rows.batch(rows, n_steps), network.branches[self.branch]
-        is_hidden = noise.uniform(batch.words) < self.rarity[batch.words]
-        batch = batch._replace(words=batch.words.masked_fill(is_hidden, UNKNOWN_WORD))
+        batch, branch = self.batch(rows, n_steps, noise), network.branches[self.branch]
         emissions, intents, _ = network(branch, batch, noise)
         targets = self.targets[batch.places]
         if branch.crf is not None:
@@ -66,3 +59,27 @@ class Task:
             of_intents = F.cross_entropy(intents, self.intents[rows], reduction="none")
             losses = losses.add(of_intents, alpha=self.intent_weight)
         return losses @ self.weights[rows]
+
+
+class WordTask(Task):
+    """A task that sometimes hides rare words, so that the network learns to read unknown ones."""
+
+    def __init__(
+        self,
+        branch: int,
+        lexicon: Lexicon,
+        old: Lexicon | None,
+        corpus: Corpus,
+        recipe: Recipe,
+        device: torch.device,
+    ) -> None:
+        super().__init__(branch, lexicon, corpus, recipe, device)
+        counts, odds = count_words(corpus.utterances), recipe.word_dropout
+        counts.update(dict.fromkeys(old.words if old else (), _FAMILIAR))
+        rarity = [odds / (odds + max(1, counts[word])) for word in lexicon.words]
+        self.rarity = torch.tensor([0.0, *rarity], device=device)
+
+    def batch(self, rows: Tensor, n_steps: int, noise: Noise) -> Batch:
+        batch = self.rows.batch(rows, n_steps)
+        is_hidden = noise.uniform(batch.words) < self.rarity[batch.words]
+        return batch._replace(words=batch.words.masked_fill(is_hidden, UNKNOWN_WORD))

@@ -14,8 +14,7 @@ from crosslu.decoding import Decoder
 from crosslu.neural.arranging import lexicon_names
 from crosslu.neural.devices import running_on
 from crosslu.neural.encoders import Noise
-from crosslu.neural.lexicon import Lexicon
-from crosslu.neural.network import Network
+from crosslu.neural.network import Tagging
 
 _TOKENS_AT_ONCE = {"cpu": 1024, "cuda": 1 << 15}
 
@@ -36,7 +35,7 @@ class Reader:
     """Predicts with a network as it now is."""
 
     def __init__(
-        self, network: Network, lexicons: Mapping[str, Lexicon], primary: str, constrain: bool
+        self, network: Tagging, lexicons: Mapping[str, Any], primary: str, constrain: bool
     ) -> None:
         self.network, self.lexicons, self.primary = network, lexicons, primary
         self.device, self.decoders = next(network.parameters()).device, {}

@@ -71,6 +71,7 @@ class Recipe:
     average: bool
     max_epochs: int | None
     patience: int
+    max_steps: int | None = None  # With this, the rate rises briefly and then falls to zero.
 
     def __post_init__(self) -> None:
         check_choice("optimizer", self.optimizer, ("adam", "sgd"))
@@ -85,5 +86,6 @@ class Recipe:
         ):
             check_number(name, getattr(self, name), 0)
             object.__setattr__(self, name, float(getattr(self, name)))
-        for name in ("batch_size", "patience", *["max_epochs"] * (self.max_epochs is not None)):
+        limits = [name for name in ("max_epochs", "max_steps") if getattr(self, name) is not None]
+        for name in ("batch_size", "patience", *limits):
             check_number(name, getattr(self, name), 1, whole=True)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from crosslu.neural.encoders import Noise
-from crosslu.neural.network import Network
+from crosslu.neural.network import Tagging
 from crosslu.neural.objective import Task
 from crosslu.neural.settings import Recipe
 
@@ -21,14 +21,16 @@ _LONGEST_GRAPH = 128
 class Stepper:
     """Takes optimiser steps. On a GPU, each shape of batch is captured once as a CUDA graph."""
 
-    def __init__(self, network: Network, tasks: Sequence[Task], recipe: Recipe, seed: int) -> None:
+    def __init__(self, network: Tagging, tasks: Sequence[Task], recipe: Recipe, seed: int) -> None:
         self.network, self.tasks, self.recipe = network, tasks, recipe
-        self.parameters = list(network.parameters())
+        self.groups = network.rates()
+        self.parameters = [parameter for group, _ in self.groups for parameter in group]
         device = self.parameters[0].device
-        self.uses_graphs = device.type == "cuda"
+        self.uses_graphs = device.type == "cuda" and network.has_fixed_shapes
         self.generator = torch.Generator(device).manual_seed(seed)
         self.noise = Noise(recipe.dropout, self.generator)
-        self.rate = torch.tensor(recipe.learning_rate, dtype=torch.float32, device=device)
+        self.rates = [torch.zeros((), dtype=torch.float32, device=device) for _ in self.groups]
+        groups = [{"params": group} for group, _ in self.groups]
         self.total = torch.zeros((), device=device)
         self.rows = torch.zeros(recipe.batch_size, dtype=torch.int64, device=device)
         self.graphs: dict[tuple[int, int], Any] = {}
@@ -38,10 +40,10 @@ class Stepper:
         self.optimizer: torch.optim.Optimizer
         if recipe.optimizer == "adam":
             self.optimizer = torch.optim.Adam(
-                self.parameters, self.rate, fused=True, capturable=self.uses_graphs
+                groups, self.rates[0], fused=True, capturable=self.uses_graphs
             )
         else:
-            self.optimizer = torch.optim.SGD(self.parameters, self.rate, _MOMENTUM, fused=True)
+            self.optimizer = torch.optim.SGD(groups, self.rates[0], _MOMENTUM, fused=True)
             for parameter in self.parameters:  # A fused step wants all of these, or none.
                 self.optimizer.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
 
@@ -61,10 +63,14 @@ class Stepper:
 
     def begin_epoch(self, epoch: int) -> None:
         """Set the learning rate, and begin a new sum of losses."""
-        self.rate.fill_(self.recipe.learning_rate / (1 + self.recipe.learning_rate_decay * epoch))
-        for group in self.optimizer.param_groups:
-            group["lr"] = self.rate
+        self.set_rate(self.recipe.learning_rate / (1 + self.recipe.learning_rate_decay * epoch))
         self.total.zero_()
+
+    def set_rate(self, rate: float) -> None:
+        """Set the learning rate in place, where captured graphs read it."""
+        parts = zip(self.optimizer.param_groups, self.rates, self.groups, strict=True)
+        for group, own, (_, multiple) in parts:
+            group["lr"] = own.fill_(rate * multiple)
 
     def mean_loss(self) -> float:
         """Return the epoch's loss per row."""

@@ -14,7 +14,7 @@ import torch
 from crosslu.core.errors import InputError
 from crosslu.core.progress import task
 from crosslu.io.files import replacing
-from crosslu.neural.network import Network
+from crosslu.neural.network import Tagging
 from crosslu.neural.objective import Task
 from crosslu.neural.settings import Recipe
 from crosslu.neural.stepping import Stepper
@@ -23,6 +23,7 @@ _AVERAGE_EVERY = 4
 _RECENCY = 6  # The average covers about the last 1 / _RECENCY of all steps.
 _EPOCHS, _LEAST_STEPS, _MOST_EPOCHS = 40, 1000, 100
 _LEAST_PATIENT_STEPS = 200
+_WARM_UP = 0.1  # The share of a set number of steps in which the rate rises.
 
 
 class Trainer:
@@ -35,26 +36,28 @@ class Trainer:
     best_epoch : int
     """
 
-    def __init__(self, network: Network, tasks: Sequence[Task], recipe: Recipe, seed: int) -> None:
+    def __init__(self, network: Tagging, tasks: Sequence[Task], recipe: Recipe, seed: int) -> None:
         self.network, self.recipe, self.seed = network, recipe, seed
         self.stepper = Stepper(network, tasks, recipe, seed)
         self.result = network
         if recipe.average:
             self.result = deepcopy(network).to(self.stepper.rows.device)  # ``to`` lays out LSTMs.
         self.n_batches = sum(-(-len(t.lengths) // recipe.batch_size) for t in tasks)
+        enough = min(_MOST_EPOCHS, max(_EPOCHS, math.ceil(_LEAST_STEPS / self.n_batches)))
+        self.n_steps = min(
+            (recipe.max_epochs or enough) * self.n_batches, recipe.max_steps or 2**63
+        )
         self.history: list[dict[str, Any]] = []
         self.best: dict[str, torch.Tensor] = {}
         self.best_epoch = 0
 
-    def run(self, score: Callable[[Network], float] | None, checkpoint: Path | None) -> Network:
+    def run(self, score: Callable[[Tagging], float] | None, checkpoint: Path | None) -> Tagging:
         """Train until ``score`` stops rising or the epochs end, and return the best network."""
-        enough = min(_MOST_EPOCHS, max(_EPOCHS, math.ceil(_LEAST_STEPS / self.n_batches)))
-        n_epochs = self.recipe.max_epochs or enough
         if checkpoint is not None and checkpoint.exists():
             self._restore(checkpoint)
-        with task("Training the network", n_epochs * self.n_batches) as advance:
+        with task("Training the network", self.n_steps) as advance:
             advance(len(self.history) * self.n_batches)
-            while len(self.history) < n_epochs and not self._has_stalled():
+            while len(self.history) * self.n_batches < self.n_steps and not self._has_stalled():
                 self._run_epoch(advance, score)
                 if checkpoint is not None:
                     with replacing(checkpoint) as file:
@@ -66,13 +69,18 @@ class Trainer:
         return self.result
 
     def _run_epoch(
-        self, advance: Callable[..., None], score: Callable[[Network], float] | None
+        self, advance: Callable[..., None], score: Callable[[Tagging], float] | None
     ) -> None:
         epoch, start, stepper = len(self.history), time.perf_counter(), self.stepper
         note = f"epoch {epoch + 1}" + "".join(f", loss {h['loss']:.3f}" for h in self.history[-1:])
         stepper.begin_epoch(epoch)
         batches = stepper.batches(np.random.default_rng([self.seed, epoch]))
-        for number, batch in enumerate(batches, epoch * len(batches) + 1):
+        taken = batches[: self.n_steps - epoch * len(batches)]
+        for number, batch in enumerate(taken, epoch * len(batches) + 1):
+            if self.recipe.max_steps:
+                done = (number - 0.5) / self.n_steps
+                share = min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+                stepper.set_rate(self.recipe.learning_rate * share)
             stepper.step(*batch)
             if self.recipe.average and (number % _AVERAGE_EVERY == 0 or number % len(batches) == 0):
                 share = min(1.0, _RECENCY * min(_AVERAGE_EVERY, len(batches)) / number)
@@ -81,7 +89,7 @@ class Trainer:
                 ):
                     mean.data.lerp_(parameter.data, share)
             advance(note=note)
-        loss = stepper.mean_loss()
+        loss = stepper.mean_loss() * len(batches) / len(taken)
         if not (math.isfinite(loss) and all(p.isfinite().all() for p in stepper.parameters)):
             raise InputError(
                 f"The loss became {loss if not math.isfinite(loss) else math.nan} in epoch "
@@ -95,7 +103,7 @@ class Trainer:
                 self.best = {name: p.detach().clone() for name, p in self.result.named_parameters()}
         record = {"epoch": epoch + 1, "loss": loss, "validation_score": held_out}
         seconds = time.perf_counter() - start
-        self.history.append(record | {"learning_rate": float(stepper.rate), "seconds": seconds})
+        self.history.append(record | {"learning_rate": float(stepper.rates[0]), "seconds": seconds})
 
     def _has_stalled(self) -> bool:
         scores = [h["validation_score"] for h in self.history]

@@ -1,12 +1,15 @@
 """What an augmenter returns."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 
 from crosslu.core.frame import Frame
 from crosslu.core.utterance import Utterance
+
+MOST_VARIANTS = 64
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,7 @@ class AugmentationReport:
     Attributes
     ----------
     n_rows, n_kept : int
+        Each pivot or target counts a row once. Variants are not counted.
     n_unchanged : int
         Kept rows that have their source's words.
     dropped : dict of str to int
@@ -23,6 +27,13 @@ class AugmentationReport:
     bleu : float or None
         sacrebleu's BLEU of all outputs against their sources, from 0 to 1, ignoring case.
         ``None`` where they are in different languages.
+    n_copied : int
+        Rows that the translator handed back untranslated. They raise the BLEU.
+    n_variants : int
+        Further rows made from the kept ones.
+    changed_values : dict of str to int
+        By slot, the values that came back changed; in another language, with other digits.
+    commonest_changes : list of (slot, old value, new value, count)
     """
 
     n_rows: int
@@ -30,6 +41,10 @@ class AugmentationReport:
     n_unchanged: int
     dropped: dict[str, int]
     bleu: float | None
+    n_copied: int = 0
+    n_variants: int = 0
+    changed_values: dict[str, int] = field(default_factory=dict)
+    commonest_changes: list[tuple[str, str, str, int]] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields, ready for ``json.dumps``."""
@@ -39,6 +54,12 @@ class AugmentationReport:
         reasons = [f"{n:,} {reason.replace('_', ' ')}" for reason, n in self.dropped.items() if n]
         parts = [f"kept {self.n_kept:,} of {self.n_rows:,} rows ({self.n_unchanged:,} unchanged)"]
         parts += [f"dropped {', '.join(reasons)}"] * bool(reasons)
+        for n, what in (
+            (self.n_copied, "copied by the translator"),
+            (self.n_variants, "variants"),
+            (sum(self.changed_values.values()), "slot values changed"),
+        ):
+            parts += [f"{n:,} {what}"] * bool(n)
         return "; ".join(parts if self.bleu is None else [*parts, f"BLEU {self.bleu:.3f}"])
 
 
@@ -60,3 +81,17 @@ class Augmentation:
     y: list[Frame]
     source: np.ndarray
     report: AugmentationReport
+
+
+def corpus_bleu(outputs: Sequence[Utterance], references: Sequence[Utterance]) -> float:
+    """Return sacrebleu's BLEU over the tokens, from 0 to 1, ignoring case."""
+    from sacrebleu.metrics import BLEU
+
+    hypotheses, gold = ([" ".join(u.tokens) for u in side] for side in (outputs, references))
+    metric = BLEU(lowercase=True, force=True, tokenize="none")
+    return min(1.0, metric.corpus_score(hypotheses, [gold]).score / 100) if outputs else 0.0
+
+
+def has_same_words(first: Utterance, second: Utterance) -> bool:
+    """Tell whether two utterances differ in case at most."""
+    return " ".join(first.tokens).lower() == " ".join(second.tokens).lower()

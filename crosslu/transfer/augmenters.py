@@ -1,8 +1,10 @@
 """New training rows from machine translation."""
 
+import random
 from abc import ABC, abstractmethod
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,85 +14,122 @@ from crosslu.align.projection import project_columns, project_frame
 from crosslu.core.checks import check_training
 from crosslu.core.errors import InputError
 from crosslu.core.languages import base_language, primary_language
-from crosslu.core.limits import MAX_ALIGNED_TOKENS
+from crosslu.core.parameters import as_list, check_number
 from crosslu.core.tokenizing import Splitter
 from crosslu.core.utterance import Utterance
-from crosslu.transfer.augmentation import Augmentation, AugmentationReport
-from crosslu.transfer.faults import has_new_marks, is_loop
-from crosslu.transfer.translating import fit_aligner, text_of, translate
+from crosslu.transfer.augmentation import (
+    MOST_VARIANTS,
+    Augmentation,
+    AugmentationReport,
+    corpus_bleu,
+    has_same_words,
+)
+from crosslu.transfer.rewriting import Row, function_words, python_random, rewrite, vary
+from crosslu.transfer.routes import Outcome, Route
+from crosslu.transfer.values import Values
 
 _REASONS = ("empty", "loop", "unknown_token", "lost_slot")
 
 
+@dataclass
+class _Work:
+    """The rows in the source language, and what has become of them so far."""
+
+    rows: list[Row]
+    scheme: str | None
+    values: Values
+    rng: random.Random
+    outputs: list[Utterance] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+
+
 class TranslatingAugmenter(BaseEstimator, ABC):
-    """Rewrites each utterance, aligns the result with it, and projects the labels."""
+    """Translates each utterance, and moves its labels onto the result."""
 
     translator: Any
     aligner: Any
     source: str | None
     filter: bool
+    n_variants: int
+    protect: Any
+    substitute: Any
+    random_state: Any
 
     @abstractmethod
-    def _route(self, source: str) -> list[str]:
-        """Return the languages that a text passes through after ``source``."""
+    def _source(self, utterances: list[Utterance]) -> str:
+        """Return the language of the rows to augment."""
+
+    @abstractmethod
+    def _routes(self, source: str) -> list[list[str]]:
+        """Return each series of languages that a text passes through, from ``source`` on."""
 
     def augment(self, X: Any, y: Any) -> Augmentation:
-        """Return a new row for each usable row in the source language."""
+        """Return new rows for each usable row in the source language."""
+        check_number("n_variants", self.n_variants, 1, MOST_VARIANTS, whole=True)
         utterances, labels = check_training(X, y)
-        source = primary_language(utterances, self.source, "source")
-        route = self._route(source)
-        rows = [
-            row for row, u in enumerate(utterances) if base_language(u.lang or source) == source
+        source = self._source(utterances)
+        routes = self._routes(source)
+        places = [k for k, u in enumerate(utterances) if base_language(u.lang or source) == source]
+        rows = [(utterances[k], labels.frames[k]) for k in places]
+        originals = [u for u, _ in rows]
+        splitter = Splitter.learn(originals)
+        values = Values(self.protect, self.substitute, labels.frames, splitter)
+        work = _Work(rows, labels.scheme, values, python_random(self.random_state))
+        made = [
+            found
+            for languages in routes
+            for found in self._make(
+                work, Route(languages, self.translator, self.aligner, splitter, self.filter)
+            )
         ]
-        outputs = inputs = [text_of(utterances[row]) for row in rows]
-        for first, second in zip([source, *route], route, strict=False):
-            outputs = translate(self.translator, outputs, first, second)
-        is_round_trip = route[-1] == source
-        split = Splitter.learn([utterances[row] for row in rows]).split
-        new = {text: split(text, route[-1]) for text in dict.fromkeys(outputs)}
-
-        dropped, candidates = Counter(dict.fromkeys(_REASONS, 0)), {}
-        for row, text, output in zip(rows, inputs, outputs, strict=True):
-            if reason := self._fault(utterances[row], text, new[output], output):
-                dropped[reason] += 1
-            else:
-                candidates[row] = new[output]
-        pairs = list(
-            dict.fromkeys((utterances[row].tokens, u.tokens) for row, u in candidates.items())
+        counts, is_round_trip = work.counts, routes[0][-1] == source
+        report = AugmentationReport(
+            len(work.outputs),
+            counts["kept"],
+            counts["unchanged"],
+            {reason: counts[reason] for reason in _REASONS},
+            corpus_bleu(work.outputs, originals * len(routes)) if is_round_trip else None,
+            counts["copied"],
+            len(made) - counts["kept"],
+            **values.report(digits_only=not is_round_trip),
         )
-        sides = [old for old, _ in pairs], [tokens for _, tokens in pairs]
-        aligner = fit_aligner(self.aligner, *sides)
-        links_of = dict(zip(pairs, aligner.align(*sides), strict=True))
+        sources = np.array([places[k] for k, _ in made], np.intp)
+        return Augmentation([u for _, (u, _) in made], [f for _, (_, f) in made], sources, report)
 
-        X_new, y_new, kept, unchanged = [], [], [], 0
-        for row, utterance in candidates.items():
-            old, old_frame = utterances[row], labels.frames[row]
-            links = links_of[old.tokens, utterance.tokens]
-            frame, origins = project_frame(old_frame, links, len(utterance), labels.scheme)
-            if self.filter and labels.scheme and len(origins) < len(old_frame.spans):
-                dropped["lost_slot"] += 1
+    def _make(self, work: _Work, route: Route) -> Iterator[tuple[int, Row]]:
+        """Yield the new rows of one route, each with the number of its old row."""
+        ranked = route.follow(work.rows, work.scheme, self.n_variants)
+        work.outputs += [outcome.utterance for outcome in ranked[0]]
+        words = function_words([o.utterance for o in ranked[0]]) if self.n_variants > 1 else []
+        for number, (old, *outcomes) in enumerate(zip(work.rows, *ranked, strict=True)):
+            moved = [self._move(work, old, outcome) for outcome in outcomes]
+            work.counts["copied"] += outcomes[0].is_copy
+            if moved[0] is None:
+                work.counts[outcomes[0].fault or "lost_slot"] += 1
                 continue
-            if old.columns:
-                columns = project_columns(old.columns, links, len(utterance))
-                utterance = replace(utterance, columns=columns)
-            X_new.append(utterance)
-            y_new.append(frame)
-            kept.append(row)
-            unchanged += " ".join(old.tokens).lower() == " ".join(utterance.tokens).lower()
-        bleu = None
-        if is_round_trip:
-            bleu = corpus_bleu([new[text] for text in outputs], [utterances[row] for row in rows])
-        report = AugmentationReport(len(rows), len(kept), unchanged, dict(dropped), bleu)
-        return Augmentation(X_new, y_new, np.array(kept, np.intp), report)
+            usable = [found for found in moved if found]
+            for variant in range(self.n_variants):
+                row, origins = usable[variant % len(usable)]
+                changes = work.values.settle(old, row, origins, work.rng, count=not variant)
+                row = rewrite(row, changes, work.scheme)
+                if variant:
+                    row = rewrite(row, vary(row, words, work.rng), work.scheme)
+                else:
+                    work.counts["kept"] += 1
+                    work.counts["unchanged"] += has_same_words(old[0], row[0])
+                yield number, row
 
-    def _fault(self, old: Utterance, text: str, new: Utterance, output: str) -> str | None:
-        if not new.tokens:
-            return "empty"
-        if len(old) <= MAX_ALIGNED_TOKENS < len(new) or (
-            self.filter and is_loop(old.tokens, new.tokens)
-        ):
-            return "loop"
-        return "unknown_token" if self.filter and has_new_marks(text, output) else None
+    def _move(self, work: _Work, old: Row, outcome: Outcome) -> tuple[Row, list[int]] | None:
+        if outcome.fault:
+            return None
+        utterance, links = outcome.utterance, outcome.links
+        frame, origins = project_frame(old[1], links, len(utterance), work.scheme)
+        if self.filter and work.scheme and len(origins) < len(old[1].spans):
+            return None
+        if old[0].columns:
+            columns = project_columns(old[0].columns, links, len(utterance))
+            utterance = replace(utterance, columns=columns)
+        return (utterance, frame), origins
 
 
 class RoundTrip(TranslatingAugmenter):
@@ -99,33 +138,54 @@ class RoundTrip(TranslatingAugmenter):
     Parameters
     ----------
     translator : translator
-    pivot : str
-        The other language.
+    pivot : str or list of str
+        The other language. Each of several gives rows of its own.
     aligner : aligner, optional
-        By default a ``LexicalAligner``, which learns the translator's habitual word swaps.
+        By default the translator's slot markers, if it carries them, and else a
+        ``LexicalAligner``, which learns from the translations.
     source : str, optional
         The language of the rows to augment. By default, the one that the utterances state.
     filter : bool, default=True
         Drop rows that lost a slot, ran into a loop or hold marks for unknown tokens. Empty rows
         are always dropped.
+    n_variants : int, default=1
+        Rows for each utterance and pivot. Those after the first have other function
+        words in their slots, and come from the next best translations if the translator has any.
+    protect : list of str, or True, default=()
+        The slots that keep their original values, such as names; ``True`` is all.
+    substitute : dict of str to list of str, optional
+        By slot, values to draw from in place of the translated ones.
+    random_state : int, RandomState or None, default=0
     """
 
     def __init__(
         self,
         translator: Any,
-        pivot: str,
+        pivot: str | Sequence[str],
         aligner: Any = None,
         source: str | None = None,
         filter: bool = True,
+        *,
+        n_variants: int = 1,
+        protect: bool | Sequence[str] = (),
+        substitute: Mapping[str, Sequence[str]] | None = None,
+        random_state: Any = 0,
     ) -> None:
         self.translator = translator
         self.pivot = pivot
         self.aligner = aligner
         self.source = source
         self.filter = filter
+        self.n_variants = n_variants
+        self.protect = protect
+        self.substitute = substitute
+        self.random_state = random_state
 
-    def _route(self, source: str) -> list[str]:
-        return [_other_language("pivot", self.pivot, source), source]
+    def _source(self, utterances: list[Utterance]) -> str:
+        return primary_language(utterances, self.source, "source")
+
+    def _routes(self, source: str) -> list[list[str]]:
+        return [[source, code, source] for code in _other_languages("pivot", self.pivot, source)]
 
 
 class Translate(TranslatingAugmenter):
@@ -134,43 +194,47 @@ class Translate(TranslatingAugmenter):
     Parameters
     ----------
     translator : translator
-    target : str
-    aligner : aligner, optional
-        By default a ``LexicalAligner``, which learns from the translations.
-    source, filter
-        As for ``RoundTrip``.
+    target : str or list of str
+    aligner, source, filter, n_variants, protect, substitute, random_state
+        As for ``RoundTrip``. Rows that are in a target language already are passed over.
     """
 
     def __init__(
         self,
         translator: Any,
-        target: str,
+        target: str | Sequence[str],
         aligner: Any = None,
         source: str | None = None,
         filter: bool = True,
+        *,
+        n_variants: int = 1,
+        protect: bool | Sequence[str] = (),
+        substitute: Mapping[str, Sequence[str]] | None = None,
+        random_state: Any = 0,
     ) -> None:
         self.translator = translator
         self.target = target
         self.aligner = aligner
         self.source = source
         self.filter = filter
+        self.n_variants = n_variants
+        self.protect = protect
+        self.substitute = substitute
+        self.random_state = random_state
 
-    def _route(self, source: str) -> list[str]:
-        return [_other_language("target", self.target, source)]
+    def _source(self, utterances: list[Utterance]) -> str:
+        targets = {base_language(code) for code in as_list(self.target) if isinstance(code, str)}
+        others = [u for u in utterances if not u.lang or base_language(u.lang) not in targets]
+        return primary_language(others or utterances, self.source, "source")
+
+    def _routes(self, source: str) -> list[list[str]]:
+        return [[source, code] for code in _other_languages("target", self.target, source)]
 
 
-def _other_language(name: str, code: Any, source: str) -> str:
-    if not (isinstance(code, str) and code) or base_language(code) == source:
-        raise InputError(
-            f"{name} must be the code of a language other than {source!r}, got {code!r}."
-        )
-    return code
-
-
-def corpus_bleu(outputs: list[Utterance], references: list[Utterance]) -> float:
-    """Return sacrebleu's BLEU over the tokens, from 0 to 1, ignoring case."""
-    from sacrebleu.metrics import BLEU
-
-    hypotheses, gold = ([" ".join(u.tokens) for u in side] for side in (outputs, references))
-    metric = BLEU(lowercase=True, force=True, tokenize="none")
-    return min(1.0, metric.corpus_score(hypotheses, [gold]).score / 100) if outputs else 0.0
+def _other_languages(name: str, given: Any, source: str) -> list[str]:
+    for code in as_list(given) or [given]:
+        if not (isinstance(code, str) and code) or base_language(code) == source:
+            raise InputError(
+                f"{name} must be the code of a language other than {source!r}, got {code!r}."
+            )
+    return list(dict.fromkeys(as_list(given)))

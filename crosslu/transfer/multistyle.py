@@ -1,5 +1,7 @@
 """Training on clean and augmented rows together."""
 
+import math
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any, Self
 
@@ -11,7 +13,9 @@ from crosslu.base import BaseTagger, parts_of
 from crosslu.core.checks import as_frames, as_rows, check_training
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
-from crosslu.core.parameters import check_number
+from crosslu.core.languages import base_language
+from crosslu.core.parameters import as_list, check_number
+from crosslu.core.utterance import Utterance
 from crosslu.inference import nbest, splitter_of, unwrap
 
 
@@ -30,14 +34,20 @@ class MultiStyle(BaseTagger):
         The share of the rows that each augmenter is given. Above 1, it is given all, and its rows
         weigh that much more.
     keep_clean : bool, default=True
+        Labelled rows in a language that an augmenter translates into are always kept.
     random_state : int, RandomState or None, default=0
         Draws the share. With one seed, a larger share contains a smaller one.
+    target_weight : float or "auto", default="auto"
+        Multiplies the weight of labelled rows in a language that an augmenter translates into.
+        "auto" is the square root of how many times the translations outweigh them, from 1 up.
 
     Attributes
     ----------
     estimator_ : the fitted estimator
     reports_ : list of AugmentationReport
         One for each augmenter.
+    target_weights_ : dict of str to float
+        By language.
     """
 
     def __init__(
@@ -47,12 +57,14 @@ class MultiStyle(BaseTagger):
         ratio: float = 1.0,
         keep_clean: bool = True,
         random_state: Any = 0,
+        target_weight: float | str = "auto",
     ) -> None:
         self.estimator = estimator
         self.augmenter = augmenter
         self.ratio = ratio
         self.keep_clean = keep_clean
         self.random_state = random_state
+        self.target_weight = target_weight
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
         """Augment, then fit a clone of the estimator, which gets any ``X_val`` and ``y_val``."""
@@ -64,11 +76,22 @@ class MultiStyle(BaseTagger):
             f if f.group is not None else Frame(f.tags, f.intent, f.weight, next(free))
             for f in labels.frames
         ]
-        X_all, y_all = (list(utterances), list(frames)) if self.keep_clean else ([], [])
+        X_all: list[Utterance] = []
+        y_all: list[Frame] = []
         random, reports = check_random_state(self.random_state), []
-        counted = np.flatnonzero([frame.weight for frame in frames])
-        stated = {u.lang for u in utterances if u.lang}
-        for augmenter in augmenters if self.ratio else []:
+        targets = {
+            base_language(code)
+            for augmenter in augmenters
+            for code in as_list(getattr(augmenter, "target", []))
+            if isinstance(code, str)
+        }
+        native = [base_language(u.lang) if u.lang else None for u in utterances]
+        native = [lang if lang in targets else None for lang in native]
+        if all(native):  # Each augmenter then names its source, or says what is wrong.
+            native = [None] * len(native)
+        counted = np.flatnonzero([f.weight and not n for f, n in zip(frames, native, strict=True)])
+        stated = {utterances[row].lang or "" for row in counted} - {""}
+        for augmenter in augmenters if self.ratio and len(counted) else []:
             rows = np.sort(random.permutation(counted)[: max(1, round(self.ratio * len(counted)))])
             drawn = [utterances[row] for row in rows]
             if len(stated) == 1 and getattr(augmenter, "source", None) is None:
@@ -85,11 +108,20 @@ class MultiStyle(BaseTagger):
                 weight = source.weight * max(1, self.ratio)
                 y_all.append(Frame(frame.tags, frame.intent, weight, source.group))
             reports.append(new.report)
+        factors = self._target_weights(native, frames, X_all, y_all)
+        clean = [row for row, lang in enumerate(native) if lang or self.keep_clean]
+        X_all[:0] = [utterances[row] for row in clean]
+        y_all[:0] = [
+            replace(frames[r], weight=frames[r].weight * factors[n])
+            if (n := native[r])
+            else frames[r]
+            for r in clean
+        ]
         if not X_all:
             detail = "; ".join(map(str, reports)) or "ratio is 0"
             raise InputError(f"No rows are left to train on ({detail}): use keep_clean=True.")
         self.estimator_ = clone(self.estimator).fit(X_all, y_all, **fit_params)
-        self.reports_ = reports
+        self.reports_, self.target_weights_ = reports, factors
         self.splitter_ = splitter_of(self.estimator_)
         self._remember(labels, has_intents=unwrap(self.estimator_)[1].has_intents_)
         return self
@@ -111,8 +143,28 @@ class MultiStyle(BaseTagger):
     def _hypotheses(self, X: Any, n: int) -> list[list[Hypothesis]]:
         return nbest(self.estimator_, self._utterances(X), n)
 
+    def _target_weights(
+        self,
+        native: list[str | None],
+        frames: list[Frame],
+        X_new: list[Utterance],
+        y_new: list[Frame],
+    ) -> dict[str, float]:
+        own: defaultdict[str, float] = defaultdict(float)
+        made: defaultdict[str | None, float] = defaultdict(float)
+        for lang, frame in zip(native, frames, strict=True):
+            if lang:
+                own[lang] += frame.weight
+        if self.target_weight != "auto":
+            return dict.fromkeys(own, float(self.target_weight))
+        for utterance, frame in zip(X_new, y_new, strict=True) if own else ():
+            made[utterance.lang and base_language(utterance.lang)] += frame.weight
+        return {lang: max(1.0, made[lang] / (n or math.inf)) ** 0.5 for lang, n in own.items()}
+
     def _check_parameters(self) -> list[Any]:
         check_number("ratio", self.ratio, 0)
+        if self.target_weight != "auto":
+            check_number("target_weight", self.target_weight, 0)
         for part in parts_of(self.estimator):
             if hasattr(part, "param_grid") or hasattr(part, "param_distributions"):
                 name = type(part).__name__
@@ -120,10 +172,8 @@ class MultiStyle(BaseTagger):
                     f"A {name} inside MultiStyle would test on the sources of its training rows. "
                     f"Put it outside, as in {name}(MultiStyle(...), ...), or use CRFCV inside."
                 )
-        augmenters = (
-            self.augmenter if isinstance(self.augmenter, (list, tuple)) else [self.augmenter]
-        )
+        augmenters = as_list(self.augmenter)
         for augmenter in augmenters:
             if not hasattr(augmenter, "augment"):
                 raise InputError(f"Wanted an augmenter such as RoundTrip(...), got {augmenter!r}.")
-        return list(augmenters)
+        return augmenters

@@ -15,6 +15,7 @@ from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.languages import base_language, primary_language
 from crosslu.core.limits import MAX_ALIGNED_TOKENS
+from crosslu.core.parameters import as_list
 from crosslu.core.tags import OUTSIDE, spell_spans, split_tag
 from crosslu.core.utterance import Utterance
 from crosslu.inference import nbest, splitter_of, unwrap
@@ -135,9 +136,12 @@ class TranslateTest(BaseTagger):
             for hypothesis in ranked[row]:
                 frame, origins = self._move(hypothesis.frame, of_row, utterances[row])
                 confidences = tuple(hypothesis.span_confidences[k] for k in origins)
-                distinct.setdefault(
-                    frame, replace(hypothesis, frame=frame, span_confidences=confidences)
+                spans = hypothesis.frame.spans
+                values = tuple(translated[row].value(*spans[k][1:]) for k in origins)
+                moved = Hypothesis(
+                    frame, hypothesis.probability, confidences, hypothesis.intent_confidence, values
                 )
+                distinct.setdefault(frame, moved)
             ranked[row] = list(distinct.values())
         return ranked
 
@@ -197,7 +201,8 @@ class TranslateTest(BaseTagger):
         """Return for each language the code that the translator is to be given."""
         if isinstance(self.languages, str):
             raise InputError(f"languages must be a list, as in [{self.languages!r}].")
-        codes = self.languages or [p.pivot for p in parts_of(self.estimator) if hasattr(p, "pivot")]
+        pivots = [part.pivot for part in parts_of(self.estimator) if hasattr(part, "pivot")]
+        codes = self.languages or [code for pivot in pivots for code in as_list(pivot)]
         spelled = {base_language(code): code for code in codes if isinstance(code, str)}
         if not self.languages and callable(getattr(self.translator, "languages", None)):
             listed = {base_language(code): code for code in self.translator.languages(primary)}

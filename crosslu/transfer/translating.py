@@ -10,6 +10,8 @@ from crosslu.align.lexical import LexicalAligner
 from crosslu.core.atoms import HAS_UNSPACED
 from crosslu.core.errors import InputError, TranslationError
 from crosslu.core.utterance import Utterance
+from crosslu.mt.base import Translator
+from crosslu.mt.copies import warn_of_copies
 
 _UNSPACED = HAS_UNSPACED.pattern.removeprefix("(?V1)")
 _NEEDLESS_SPACE = regex.compile(rf"(?V1)(?<={_UNSPACED}\p{{M}}*) (?={_UNSPACED})")
@@ -43,6 +45,8 @@ def translate(translator: Any, texts: Sequence[str], source: str, target: str) -
             f"{len(results)} results for {len(distinct)} texts."
         )
     found = dict(zip(distinct, results, strict=True))
+    if not isinstance(translator, Translator):  # Ours warn by themselves.
+        warn_of_copies(translator, found.items(), target)
     return [found.get(text, "") for text in texts]
 
 

@@ -21,7 +21,7 @@ def test_train_port_evaluate_and_inspect(run, tmp_path):
         ["--lang", "en", "--to", "es", "--translator", data_file(RECORDING)],
     )
     summary = json.loads(run("train", TRAIN, "-o", model, "--search", "--json", *options).out)
-    assert summary["model"] == "TranslateTest > MultiStyle > JointTagger > CRFCV"
+    assert summary["model"] == "MultiStyle > JointTagger > CRFCV"
     scores = json.loads(
         run("evaluate", model, data_file("es_test.tsv"), "--lang", "es", "--json").out
     )

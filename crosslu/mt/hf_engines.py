@@ -1,0 +1,71 @@
+"""Two ways to run a translation model, from pieces to ranked lists of pieces."""
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from crosslu.pretrained import Pretrained, engine_device
+
+Pieces = list[str]
+
+
+class Search(NamedTuple):
+    """The settings of a beam search. ``no_repeat`` is the size of n-grams that may occur once."""
+
+    forced: Pieces
+    beam_size: int
+    n_best: int
+    max_length: int
+    no_repeat: int = 0
+
+
+def with_ctranslate2(
+    model: Pretrained, device: str, inputs: list[Pieces], search: Search
+) -> list[list[Pieces]]:
+    """Translate in 8-bit integers."""
+    results = _translator(model.converted("int8"), device).translate_batch(
+        inputs,
+        target_prefix=[search.forced] * len(inputs) if search.forced else None,
+        beam_size=search.beam_size,
+        num_hypotheses=search.n_best,
+        max_input_length=0,
+        max_decoding_length=search.max_length + len(search.forced),
+        no_repeat_ngram_size=search.no_repeat,
+    )
+    return [[pieces[len(search.forced) :] for pieces in r.hypotheses] for r in results]
+
+
+def with_transformers(
+    model: Pretrained, device: str, inputs: list[Pieces], search: Search
+) -> list[list[Pieces]]:
+    """Translate with ``generate``, in the model's own precision."""
+    import torch
+    from transformers import GenerationConfig
+
+    tokenizer, network = model.shared("AutoTokenizer"), model.shared("AutoModelForSeq2SeqLM")
+    has_gpu = device != "cpu" and torch.cuda.is_available()
+    network.to(("cuda" if device == "auto" else device) if has_gpu else "cpu")
+    numbers = [torch.tensor(tokenizer.convert_tokens_to_ids(pieces)) for pieces in inputs]
+    padded = torch.nn.utils.rnn.pad_sequence(numbers, True, tokenizer.pad_token_id)
+    mask = torch.arange(padded.shape[1]) < torch.tensor(list(map(len, inputs)))[:, None]
+    config = GenerationConfig(
+        num_beams=search.beam_size,
+        num_return_sequences=search.n_best,
+        max_length=1 + len(search.forced) + search.max_length + 1,
+        no_repeat_ngram_size=search.no_repeat,
+        forced_bos_token_id=next(iter(tokenizer.convert_tokens_to_ids(search.forced)), None),
+    )
+    found = network.generate(
+        padded.to(network.device), config, attention_mask=mask.to(network.device).long()
+    )
+    outputs = []
+    for row in found[:, 1 + len(search.forced) :].tolist():
+        end = [*row, tokenizer.eos_token_id].index(tokenizer.eos_token_id)
+        outputs.append(tokenizer.convert_ids_to_tokens(row[: min(end, search.max_length)]))
+    return [outputs[k : k + search.n_best] for k in range(0, len(outputs), search.n_best)]
+
+
+@lru_cache(maxsize=4)
+def _translator(folder: str, device: str) -> Any:
+    import ctranslate2
+
+    return ctranslate2.Translator(folder, compute_type="int8", **engine_device(device))
