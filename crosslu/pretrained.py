@@ -87,7 +87,11 @@ class Pretrained:
                 return pretrained.load(model_class.__name__, dtype="float32", **cut)
 
             def load_tokenizer(self, *arguments: Any, **options: Any) -> Any:
-                return pretrained.shared("AutoTokenizer")
+                tokenizer = pretrained.load("AutoTokenizer")
+                # M2M100's tokenizer may leave its language tokens out of its vocabulary.
+                vocabulary = tokenizer.get_vocab() | getattr(tokenizer, "lang_token_to_id", {})
+                tokenizer.get_vocab = lambda: vocabulary
+                return tokenizer
 
         with _failing(self.name):
             folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

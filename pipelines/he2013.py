@@ -35,7 +35,7 @@ PAPER = {
     "speech, NE": dict(zip(THREE_WAYS, [84.66, 84.24, 86.67], strict=True)),
 }
 MT = cl.ApertiumTranslator()
-TRIP = cl.RoundTrip(MT, pivot="es")
+TRIP = cl.RoundTrip(MT, "es", cl.LexicalAligner(), n_variants=1)
 Column = dict[str, float]
 
 

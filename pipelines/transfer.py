@@ -1,6 +1,6 @@
 """Every way into another language and into speech, scored on the public test sets.
 
-    python pipelines/transfer.py [fb_mtod massive few transformer speech] [--split dev]
+    python pipelines/transfer.py [strategies round-trip few transformer speech] [--split dev]
 
 "transformer" takes about 25 minutes on one core, and the others together about 20.
 """
@@ -33,17 +33,22 @@ def show(name: str, *cells: list[float], start: float | None = None) -> None:
     print(f"| {name} | {' | '.join(texts)} |", flush=True)
 
 
-def without_labels(corpus: str, split: str) -> None:
+def round_trips(corpus: str, split: str) -> None:
     train = corpora.load(corpus, "train")
     tests = [corpora.load(corpus, split, lang) for lang in ("es", "en")]
     models = {
         "TranslateTest(tagger)": TAGGER,
-        "with RoundTrip": cl.MultiStyle(TAGGER, cl.RoundTrip(MT, "es")),
-        "with RoundTrip(n_variants=3)": cl.MultiStyle(TAGGER, cl.RoundTrip(MT, "es", n_variants=3)),
+        "with RoundTrip()": cl.MultiStyle(TAGGER, cl.RoundTrip(MT, "es")),
+        "with RoundTrip(n_variants=1)": cl.MultiStyle(TAGGER, cl.RoundTrip(MT, "es", n_variants=1)),
     }
     for name, estimator in models.items():
         start, model = time.perf_counter(), cl.TranslateTest(estimator, MT).fit(*train)
         show(f"{corpus}: {name}", *(scores(model, test) for test in tests), start=start)
+
+
+def strategies(corpus: str, split: str) -> None:
+    train = corpora.load(corpus, "train")
+    tests = [corpora.load(corpus, split, lang) for lang in ("es", "en")]
     start, voting = time.perf_counter(), cl.make_ported(MT, "es").fit(*train)
     for name, model in zip(("vote", "train", "test"), (voting, *voting.estimators_), strict=True):
         cells = [scores(model, test) for test in tests]
@@ -95,14 +100,15 @@ def recognised() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*")
-    parser.add_argument("--split", default="test", help="For fb_mtod and MASSIVE.")
+    parser.add_argument("--corpora", nargs="+", default=["fb_mtod", "massive"])
+    parser.add_argument("--split", default="test", help="Of those corpora.")
     args = parser.parse_args()
     parts = {
-        "fb_mtod": lambda: without_labels("fb_mtod", args.split),
-        "massive": lambda: without_labels("massive", args.split),
+        "strategies": lambda: [strategies(corpus, args.split) for corpus in args.corpora],
+        "round-trip": lambda: [round_trips(corpus, args.split) for corpus in args.corpora],
         "few": lambda: few_labels(args.split),
         "speech": recognised,
-        "transformer": lambda: [transformer(c, args.split) for c in ("fb_mtod", "massive")],
+        "transformer": lambda: [transformer(c, args.split) for c in args.corpora],
     }
     print("| Model | Spanish or speech | English | Fit and test |\n|---|---|---|---|")
     for part in args.parts or parts:

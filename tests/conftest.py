@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tests import tiny
+
 CORPORA = Path(os.environ.get("CROSSLU_DATA", Path(__file__).parents[2] / "shared" / "data"))
 
 
@@ -31,3 +33,24 @@ def apertium():
 @pytest.fixture(autouse=True)
 def private_cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("CROSSLU_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """The folder of a tiny random BERT."""
+    return tiny.encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def pretrained():
+    """Return a function that gives a hub model's name, once it is known to be within reach."""
+    from crosslu import InputError
+    from crosslu.pretrained import Pretrained
+
+    def reach(name):
+        try:
+            return Pretrained.find(name, "This test").name
+        except InputError as error:
+            missing(str(error))
+
+    return reach

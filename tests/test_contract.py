@@ -37,6 +37,10 @@ MODELS = {
     "crfcv": make_pipeline(cl.WindowFeatures(), cl.CRFCV([0.1, 1], cv=2)),
     "joint": cl.JointTagger(),
     "blstm": BLSTM,
+    "transformer": cl.TransformerCRF("tiny", learning_rate=8e-3, batch_size=10),
+    "voting": cl.VotingTagger(
+        [cl.JointTagger(), cl.MultiStyle(cl.JointTagger(), cl.SpeechNoise(source="en"))]
+    ),
     "multistyle": cl.MultiStyle(BLSTM, TRIP),
     "translate_test": cl.TranslateTest(
         cl.MultiStyle(cl.JointTagger(), TRIP), Mirror(), cl.LexicalAligner(), "en"
@@ -47,6 +51,10 @@ PARTS = {
 }
 PARTS |= {
     "Apertium": cl.ApertiumTranslator(),
+    "HF": cl.HFTranslator(),
+    "Azure": cl.AzureTranslator(),
+    "Chat": cl.ChatTranslator("http://localhost/v1", "model"),
+    "Sim": cl.SimAligner(),
     "Table": cl.TableTranslator("t"),
     "Translate": cl.Translate(Mirror(), "xx"),
 }
@@ -54,6 +62,10 @@ PARTS |= {
 
 @pytest.fixture(scope="module", params=MODELS)
 def model(request):
+    if request.param == "transformer":
+        return clone(MODELS["transformer"]).set_params(
+            model=request.getfixturevalue("tiny_encoder")
+        )
     return MODELS[request.param]
 
 
@@ -168,6 +180,7 @@ def test_an_unfitted_model_and_a_bare_string(model, fitted):
     ("use", "absent"),
     [
         ("crosslu.JointTagger, crosslu.TranslateTest, crosslu.load", "torch"),
+        ("crosslu.HFTranslator(), crosslu.SimAligner(), crosslu.make_ported", "transformers"),
         ("crosslu.BLSTMCRF", "pycrfsuite"),
     ],
 )

@@ -13,7 +13,7 @@ from crosslu.core.languages import base_language
 from crosslu.core.optional import is_installed, require
 from crosslu.core.parameters import check_choice, check_number
 from crosslu.mt.base import CachedTranslator, check_direction, check_texts
-from crosslu.mt.hf_engines import Pieces, Search, with_ctranslate2, with_transformers
+from crosslu.mt.hf_engines import Pieces, Search, can_convert, with_ctranslate2, with_transformers
 from crosslu.mt.hf_families import Direction, direction
 from crosslu.pretrained import Pretrained
 
@@ -38,7 +38,7 @@ class HFTranslator(Connecting, CachedTranslator):
         language codes. By default ``Helsinki-NLP/opus-mt-{source}-{target}``.
     beam_size : int, default=2
     engine : {"auto", "ctranslate2", "transformers"}, default="auto"
-        "auto" is CTranslate2 in 8-bit integers if it is installed. The converted model is cached.
+        "auto" is CTranslate2 in 8-bit integers where that runs. The converted model is cached.
     device : str, default="auto"
         A CUDA GPU if there is one.
     """
@@ -112,7 +112,10 @@ class HFTranslator(Connecting, CachedTranslator):
         rows_of = defaultdict(list)
         for row, pieces in enumerate(inputs):
             rows_of[min(most - 4, 16 + 3 * (len(pieces) + -len(pieces) % 8))].append(row)
-        engine = with_ctranslate2 if self._is_quantised() else with_transformers
+        is_quick = self._is_quantised() and (
+            self.engine != "auto" or can_convert(model, self.device)
+        )
+        engine = with_ctranslate2 if is_quick else with_transformers
         found: dict[int, list[Pieces]] = {}
         for limit, rows in rows_of.items():
             # Where a search ran on to the limit, it is repeated with loops forbidden.

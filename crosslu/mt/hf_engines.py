@@ -1,8 +1,10 @@
 """Two ways to run a translation model, from pieces to ranked lists of pieces."""
 
+import warnings
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from crosslu.core.errors import InputError
 from crosslu.pretrained import Pretrained, engine_device
 
 Pieces = list[str]
@@ -16,6 +18,18 @@ class Search(NamedTuple):
     n_best: int
     max_length: int
     no_repeat: int = 0
+
+
+@lru_cache(maxsize=64)
+def can_convert(model: Pretrained, device: str) -> bool:
+    """Tell whether CTranslate2 can run a model here, and warn if it cannot."""
+    engine_device(device)
+    try:
+        with_ctranslate2(model, device, [["a"]], Search([], 1, 1, 1))
+    except (InputError, RuntimeError, ValueError) as error:
+        warnings.warn(f"Translating without CTranslate2, which is slower: {error}", stacklevel=1)
+        return False
+    return True
 
 
 def with_ctranslate2(

@@ -37,6 +37,7 @@ class _Work:
 
     rows: list[Row]
     scheme: str | None
+    n_variants: int
     values: Values
     rng: random.Random
     outputs: list[Utterance] = field(default_factory=list)
@@ -50,7 +51,7 @@ class TranslatingAugmenter(BaseEstimator, ABC):
     aligner: Any
     source: str | None
     filter: bool
-    n_variants: int
+    n_variants: int | None
     protect: Any
     substitute: Any
     random_state: Any
@@ -65,7 +66,8 @@ class TranslatingAugmenter(BaseEstimator, ABC):
 
     def augment(self, X: Any, y: Any) -> Augmentation:
         """Return new rows for each usable row in the source language."""
-        check_number("n_variants", self.n_variants, 1, MOST_VARIANTS, whole=True)
+        n_variants = 1 if self.n_variants is None else self.n_variants
+        check_number("n_variants", n_variants, 1, MOST_VARIANTS, whole=True)
         utterances, labels = check_training(X, y)
         source = self._source(utterances)
         routes = self._routes(source)
@@ -74,7 +76,7 @@ class TranslatingAugmenter(BaseEstimator, ABC):
         originals = [u for u, _ in rows]
         splitter = Splitter.learn(originals)
         values = Values(self.protect, self.substitute, labels.frames, splitter)
-        work = _Work(rows, labels.scheme, values, python_random(self.random_state))
+        work = _Work(rows, labels.scheme, n_variants, values, python_random(self.random_state))
         made = [
             found
             for languages in routes
@@ -98,9 +100,9 @@ class TranslatingAugmenter(BaseEstimator, ABC):
 
     def _make(self, work: _Work, route: Route) -> Iterator[tuple[int, Row]]:
         """Yield the new rows of one route, each with the number of its old row."""
-        ranked = route.follow(work.rows, work.scheme, self.n_variants)
+        ranked = route.follow(work.rows, work.scheme, work.n_variants)
         work.outputs += [outcome.utterance for outcome in ranked[0]]
-        words = function_words([o.utterance for o in ranked[0]]) if self.n_variants > 1 else []
+        words = function_words([o.utterance for o in ranked[0]]) if work.n_variants > 1 else []
         for number, (old, *outcomes) in enumerate(zip(work.rows, *ranked, strict=True)):
             moved = [self._move(work, old, outcome) for outcome in outcomes]
             work.counts["copied"] += outcomes[0].is_copy
@@ -108,7 +110,7 @@ class TranslatingAugmenter(BaseEstimator, ABC):
                 work.counts[outcomes[0].fault or "lost_slot"] += 1
                 continue
             usable = [found for found in moved if found]
-            for variant in range(self.n_variants):
+            for variant in range(work.n_variants):
                 row, origins = usable[variant % len(usable)]
                 changes = work.values.settle(old, row, origins, work.rng, count=not variant)
                 row = rewrite(row, changes, work.scheme)
@@ -148,9 +150,10 @@ class RoundTrip(TranslatingAugmenter):
     filter : bool, default=True
         Drop rows that lost a slot, ran into a loop or hold marks for unknown tokens. Empty rows
         are always dropped.
-    n_variants : int, default=1
+    n_variants : int, optional
         Rows for each utterance and pivot. Those after the first have other function
         words in their slots, and come from the next best translations if the translator has any.
+        By default one, and two inside a ``MultiStyle`` with 1,000 rows or more.
     protect : list of str, or True, default=()
         The slots that keep their original values, such as names; ``True`` is all.
     substitute : dict of str to list of str, optional
@@ -166,7 +169,7 @@ class RoundTrip(TranslatingAugmenter):
         source: str | None = None,
         filter: bool = True,
         *,
-        n_variants: int = 1,
+        n_variants: int | None = None,
         protect: bool | Sequence[str] = (),
         substitute: Mapping[str, Sequence[str]] | None = None,
         random_state: Any = 0,
@@ -207,7 +210,7 @@ class Translate(TranslatingAugmenter):
         source: str | None = None,
         filter: bool = True,
         *,
-        n_variants: int = 1,
+        n_variants: int | None = None,
         protect: bool | Sequence[str] = (),
         substitute: Mapping[str, Sequence[str]] | None = None,
         random_state: Any = 0,

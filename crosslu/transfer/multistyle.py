@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -17,6 +18,8 @@ from crosslu.core.languages import base_language
 from crosslu.core.parameters import as_list, check_number
 from crosslu.core.utterance import Utterance
 from crosslu.inference import nbest, splitter_of, unwrap
+
+_ROWS_FOR_VARIANTS = 1000  # Enough to tell which words are function words.
 
 
 class MultiStyle(BaseTagger):
@@ -97,6 +100,9 @@ class MultiStyle(BaseTagger):
             if len(stated) == 1 and getattr(augmenter, "source", None) is None:
                 # The language may be stated only on rows that were not drawn.
                 drawn = [u if u.lang else replace(u, lang=min(stated)) for u in drawn]
+            if getattr(augmenter, "n_variants", 1) is None and len(counted) >= _ROWS_FOR_VARIANTS:
+                augmenter = copy(augmenter)
+                augmenter.n_variants = 2
             new = augmenter.augment(drawn, [frames[row] for row in rows])
             X_new = as_rows(new.X, "The augmenter's X")
             X_new, checked = (

@@ -31,6 +31,24 @@ def test_train_port_evaluate_and_inspect(run, tmp_path):
     )
 
 
+@pytest.mark.usefixtures("apertium")
+def test_the_best_strategy_for_the_installed_parts_is_named(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("crosslu.core.optional.find_spec", lambda package: None)
+    command = ["train", TRAIN, "-o", tmp_path / "m", "--lang", "en", "--to", "es"]
+    assert "voting with ApertiumTranslator, since" in run(*command).err
+    (slot,) = cl.parse(cl.load(tmp_path / "m"), ["apaga las luces"], "es")[0].slots
+    assert (slot.value, slot.translation) == ("luces", "lights")
+    printed = run(*command, "--labelled", data_file("es_test.tsv"))
+    assert "translate-train with ApertiumTranslator, since there are labelled rows" in printed.err
+    assert "No translator is ready" in run(*command[:-1], "zh", code=1).err
+
+
+def test_train_a_transformer_for_speech(run, tmp_path, tiny_encoder):
+    options = ["--model", "transformer", "--encoder", tiny_encoder, "--speech", "--lang", "en"]
+    printed = run("train", data_file("en_test.tsv"), "-o", tmp_path / "m", *options)
+    assert "MultiStyle > TransformerCRF" in printed.out
+
+
 def test_train_a_blstm(run, tmp_path):
     corpus = tmp_path / "c.tsv"
     corpus.write_text("intent\ttext\ngo\tto [city : oslo]\nstop\tstop it\n")

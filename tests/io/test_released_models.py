@@ -1,6 +1,6 @@
 """Files of each released format, which every later version must open whole.
 
-A new format gets a folder of its own, written by running this file. Old folders never change.
+Running this file with a folder's name writes the kinds that it lacks. Old files never change.
 """
 
 import json
@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import crosslu as cl
+from tests import tiny
 from tests.toy import Mirror, toy_corpus
 
 FOLDER = Path(__file__).with_name("released")
@@ -25,10 +26,18 @@ def numbers_apart(value):
     return json.loads(json.dumps(value), parse_float=lambda x: numbers.append(float(x))), numbers
 
 
+def fields_of(old, new):
+    """Leave out the fields that an answer has gained."""
+    if isinstance(old, list):
+        return [fields_of(*pair) for pair in zip(old, new, strict=True)]
+    return {key: fields_of(old[key], new[key]) for key in old} if isinstance(old, dict) else new
+
+
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*/*.crosslu")), ids=lambda path: path.stem)
 def test_a_released_model_gives_the_answers_that_it_gave(path):
-    found, numbers = numbers_apart(answers(cl.load(path)))
-    expected, expected_numbers = numbers_apart(json.loads(path.with_suffix(".json").read_text()))
+    gave = json.loads(path.with_suffix(".json").read_text())
+    found, numbers = numbers_apart(fields_of(gave, answers(cl.load(path))))
+    expected, expected_numbers = numbers_apart(gave)
     assert found == expected
     assert numbers == pytest.approx(expected_numbers, abs=1e-4)
 
@@ -56,6 +65,12 @@ def write_models(folder):
         "learning_rate": 0.05,
     }
     augmenters = [cl.RoundTrip(table, "xx", cl.StringAligner()), cl.Translate(table, "xx")]
+    unused = [
+        cl.ApertiumTranslator(),
+        cl.HFTranslator(),
+        cl.AzureTranslator(),
+        cl.ChatTranslator("http://localhost/v1", "m"),
+    ]
     models = {
         "search": GridSearchCV(make_pipeline(window, cl.CRF(margin=1)), {"crf__c2": [0.1]}, cv=2),
         "template": make_pipeline(
@@ -66,8 +81,21 @@ def write_models(folder):
             cl.BLSTMCRF(share="chars+encoder", vectors={"en": "vectors.txt"}, **sizes),
             augmenters[1],
         ),
+        "voting": cl.make_ported(
+            table,
+            "xx",
+            cl.MultiStyle(cl.JointTagger(), cl.SpeechNoise().fit(["to 7"], ["two seven"]), 0.2),
+        ),
+        "transformer": cl.TransformerCRF(tiny.encoder("encoder", 8), learning_rate=0.02),
+        "translators": cl.MultiStyle(
+            cl.JointTagger(),
+            [cl.Translate(mt, "xx", cl.SimAligner()) for mt in unused],
+            ratio=0,
+        ),
     }
     for name, model in models.items():
+        if (folder / f"{name}.crosslu").exists():
+            continue
         cl.save(model.fit(X, y), folder / f"{name}.crosslu")
         with replacing(folder / f"{name}.json") as file:
             file.write(json.dumps(answers(model), indent=1).encode())

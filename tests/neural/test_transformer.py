@@ -1,0 +1,88 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+
+import crosslu as cl
+from crosslu.neural.arranging import Corpus
+from crosslu.neural.pretrained_network import safe_settings
+from crosslu.neural.transformer import _drawn
+from tests.toy import toy_corpus
+
+X, y = toy_corpus(120)
+QUICK = {"learning_rate": 8e-3, "batch_size": 10, "max_steps": 140}
+
+
+@pytest.fixture(scope="module")
+def fitted(tiny_encoder):
+    return cl.TransformerCRF(tiny_encoder, **QUICK).fit(X, y)
+
+
+def test_it_learns_within_its_steps(fitted):
+    assert fitted.score(*toy_corpus(40, seed=1)) > 0.9
+    assert len(fitted.history_) == 12
+    assert fitted.history_[-1]["learning_rate"] < 1e-4
+
+
+def test_every_word_of_long_and_odd_input_gets_a_tag(fitted):
+    long = ["cancel", "my", "alarms"] * 300 + ["next", "week"]
+    rows = [long, ["\u200b", "", "[SEP]", "q" * 5000, "\ud800"], [], X[0]]
+    frames = fitted.predict(rows)
+    assert [len(frame.tags) for frame in frames] == list(map(len, rows))
+    assert frames[0].spans[-1] == ("day", 900, 902)
+    for together, row in zip(fitted.predict_proba(rows), rows, strict=True):
+        np.testing.assert_allclose(together, fitted.predict_proba([row])[0], atol=1e-4)
+
+
+def test_a_seed_fixes_the_model_and_leaves_torchs_own_alone(tiny_encoder):
+    before = torch.get_rng_state()
+    first, again, other = (
+        cl.TransformerCRF(tiny_encoder, max_steps=3, random_state=seed)
+        .fit(X, y)
+        .predict_proba(X[:1])[0]
+        for seed in (0, 0, 1)
+    )
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+    assert torch.equal(before, torch.get_rng_state())
+
+
+def test_a_saved_model_needs_no_encoder(tiny_encoder, tmp_path):
+    folder = shutil.copytree(tiny_encoder, tmp_path / "encoder")
+    model = cl.TransformerCRF(folder, crf=False, max_steps=2).fit(X, y, X_val=X[:9], y_val=y[:9])
+    cl.save(model, tmp_path / "m")
+    shutil.rmtree(folder)
+    assert cl.parse(cl.load(tmp_path / "m"), X) == cl.parse(model, X)
+
+
+def test_a_file_cannot_name_code_to_fetch():
+    settings = {"model_type": "bert", "hidden_size": 8}
+    assert safe_settings(settings | {"attn_implementation": "a/b", "auto_map": {}}) == settings
+    with pytest.raises(cl.InputError, match="takes the encoders"):
+        safe_settings({"model_type": "t5"})
+
+
+def test_rows_are_drawn_by_weight():
+    frames = [cl.Frame(f.tags, weight=120 if k == 0 else 1) for k, f in enumerate(y)]
+    drawn = _drawn(Corpus(list(range(120)), frames), 20, 0).utterances
+    assert (len(drawn), drawn.count(0)) in [(20, 10), (20, 11)]
+    assert sorted(_drawn(Corpus(list(range(120)), y), 999, 0).utterances) == list(range(120))
+
+
+def test_on_a_gpu(tiny_encoder, cuda):
+    model = cl.TransformerCRF(tiny_encoder, device=cuda, **QUICK).fit(X, y)
+    assert model.score(X, y) > 0.9
+    assert model.set_params(device="cpu").score(X, y) > 0.9
+
+
+@pytest.mark.slow
+def test_the_default_encoder_carries_intents_into_spanish(pretrained):
+    model = cl.TransformerCRF(batch_size=8, max_steps=15)
+    pretrained(model.model)
+    texts = [
+        "reserva un tren de madrid a sevilla",
+        "lloverá mañana en bogotá",
+        "cancela mis alarmas",
+    ]
+    assert [p.intent for p in cl.parse(model.fit(X, y), texts)] == ["travel", "weather", "alarm"]
