@@ -84,7 +84,9 @@ class Splitter:
         model of such a corpus takes the end of the utterance as a cue, and may count the mark
         into a slot.
         """
-        offsets = self.offsets(text)
+        # A corpus's words may hold a closing mark, which would then escape the trimming.
+        is_bare = trim and self.ends_bare and self.words and isinstance(text, str)
+        offsets = self.offsets(text.rstrip().rstrip(CLOSING) if is_bare else text)
         while trim and self.ends_bare and offsets and text[slice(*offsets[-1])] in CLOSING:
             offsets.pop()
         return Utterance([text[start:end] for start, end in offsets], lang, text, offsets)

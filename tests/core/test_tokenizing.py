@@ -106,3 +106,9 @@ def test_any_text_keeps_its_letters_and_offsets(tmp_path):
 def test_limits(text):
     with pytest.raises(cl.InputError, match="limit"):
         cl.tokenize(text)
+
+
+def test_a_closing_mark_is_trimmed_even_where_the_corpus_has_it_in_a_word():
+    corpus = [["显示", "我的", "提醒"]] * 3 + [["显示", "我", "的提醒。"]] * 2
+    splitter = Splitter.learn(list(map(cl.Utterance, corpus)))
+    assert splitter.split("显示我的提醒。 ", trim=True).tokens == ("显示", "我的", "提醒")
