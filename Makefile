@@ -4,8 +4,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 
 .PHONY: demo test lint gpu
 
-demo: .venv/core
-	$(BIN)/crosslu demo
+demo: .venv/demo
+	$(BIN)/crosslu demo --output build/demo
 
 test: .venv/dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4
@@ -24,10 +24,10 @@ gpu:
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/core: setup.cfg | $(BIN)/python
-	$(INSTALL) .
+.venv/demo: setup.cfg constraints.txt | $(BIN)/python
+	$(INSTALL) ".[neural,plot]"
 	touch $@
 
 .venv/dev: setup.cfg constraints.txt | $(BIN)/python
 	$(INSTALL) ".[dev]"
-	touch $@ .venv/core
+	touch $@ .venv/demo

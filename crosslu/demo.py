@@ -6,6 +6,7 @@ from typing import Any
 
 import crosslu as cl
 from crosslu.core.errors import InputError
+from crosslu.core.optional import is_installed
 
 SENTENCES = [
     "Recuérdame llamar al dentista mañana a las cinco",
@@ -13,6 +14,7 @@ SENTENCES = [
     "Apaga las luces de la cocina",
 ]
 RECORDING = "apertium.tsv"
+_EPOCHS = 30
 
 
 def data_file(name: str) -> Path:
@@ -25,28 +27,27 @@ def data_file(name: str) -> Path:
     raise InputError(f"The demo's {name} is missing: install crosslu again.")
 
 
-def run_demo(translator: Any = None) -> dict[str, Any]:
-    """Train on English, alone and with round-trip noise, and test on Spanish and on English."""
+def run_demo(translator: Any = None, neural: bool = True) -> tuple[dict[str, Any], cl.Comparison]:
+    """Port an English model to Spanish, and compare it with others. Return a summary too."""
     translator = translator or cl.TableTranslator(data_file(RECORDING))
-    X, y = cl.load_corpus(data_file("en_train.tsv"), lang="en")
+    train = cl.load_corpus(data_file("en_train.tsv"), lang="en")
     tests = {
         lang: cl.load_corpus(data_file(f"{lang}_test.tsv"), lang=lang) for lang in ("es", "en")
     }
-    robust = cl.MultiStyle(cl.JointTagger(), cl.RoundTrip(translator, pivot="es"))
+    trip = cl.RoundTrip(translator, pivot="es")
+    inner = {"clean": cl.JointTagger(), "multi-style": cl.MultiStyle(cl.JointTagger(), trip)}
+    if neural and is_installed("torch"):
+        inner["BLSTM-CRF, multi-style"] = cl.MultiStyle(cl.BLSTMCRF(max_epochs=_EPOCHS), trip)
+    models = {name: cl.TranslateTest(estimator, translator) for name, estimator in inner.items()}
+    model = models["multi-style"].fit(*train)
+    result = cl.compare(models, train, tests)
     scores: dict[str, Any] = {}
-    for name, estimator in (("clean", cl.JointTagger()), ("multi-style", robust)):
-        model = cl.TranslateTest(estimator, translator).fit(X, y)
-        predicted = {lang: model.predict(texts) for lang, (texts, _) in tests.items()}
-        scores[name] = {
-            lang: {
-                "slot_f1": cl.slot_f1(gold, predicted[lang]),
-                "intent_accuracy": cl.intent_accuracy(gold, predicted[lang]),
-            }
-            for lang, (_, gold) in tests.items()
-        }
-    return {
-        "utterances": {"train": len(X), **{lang: len(gold) for lang, (_, gold) in tests.items()}},
+    for run in result.runs:
+        scores.setdefault(run.model, {})[run.test] = run.scores
+    summary = {
+        "utterances": {"train": len(train[0])} | {lang: len(y) for lang, (_, y) in tests.items()},
         "round_trip": model.estimator_.reports_[0].to_dict(),
         "scores": scores,
         "parses": [parse.to_dict() for parse in cl.parse(model, SENTENCES, lang="es")],
     }
+    return summary, result

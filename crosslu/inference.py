@@ -1,5 +1,6 @@
 """Using a fitted model, also one inside Pipelines and searches."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from crosslu.base import BaseTagger
 from crosslu.core.checks import as_rows, as_utterances
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Hypothesis
+from crosslu.core.parameters import as_list
 from crosslu.core.parse import Parse, Slot
 from crosslu.core.tokenizing import Splitter
 from crosslu.core.utterance import Utterance
@@ -35,6 +37,21 @@ def _steps(model: Any) -> list[Any]:
     if not isinstance(model, BaseTagger) and hasattr(model, "best_estimator_"):
         return _steps(model.best_estimator_)
     return [model]
+
+
+def inner_models(tagger: BaseTagger) -> list[Any]:
+    """Return the fitted models that a tagger holds."""
+    found = (getattr(tagger, name, []) for name in ("estimator_", "tagger_", "estimators_"))
+    return [model for value in found for model in as_list(value)]
+
+
+def taggers_in(model: Any) -> Iterator[Any]:
+    """Yield the crosslu taggers of a fitted model, from the outermost in."""
+    tagger = _steps(model)[-1]
+    if isinstance(tagger, BaseTagger):
+        yield tagger
+        for inner in inner_models(tagger):
+            yield from taggers_in(inner)
 
 
 def splitter_of(model: Any) -> Splitter:

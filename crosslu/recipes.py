@@ -1,6 +1,6 @@
 """Ready combinations of the parts, and what can be told of a fitted model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +8,11 @@ from sklearn.pipeline import make_pipeline
 
 import crosslu as cl
 from crosslu.core.errors import CrossluError, InputError, TranslationError
+from crosslu.core.languages import base_language
 from crosslu.core.parameters import as_list, check_choice
+from crosslu.core.utterance import Utterance
 from crosslu.crf.joint import default_tagger
-from crosslu.inference import unwrap
+from crosslu.inference import inner_models, taggers_in, unwrap
 
 STRATEGIES = {
     "vote": "translate-train and translate-test, voting",
@@ -65,12 +67,12 @@ def make_model(
     """Return an unfitted model of one language: "crf", "blstm" or "transformer"."""
     check_choice("The model", kind, ("crf", "blstm", "transformer"))
     for option, value, owner in (
-        ("--search", search, "crf"),
-        ("--vectors", vectors, "blstm"),
-        ("--encoder", encoder, "transformer"),
+        ("search", search, "crf"),
+        ("vectors", vectors, "blstm"),
+        ("encoder", encoder, "transformer"),
     ):
         if value and kind != owner:
-            raise InputError(f"{option} is for --model {owner}.")
+            raise InputError(f"{option} is for the model {owner}.")
     if kind == "blstm":
         return cl.BLSTMCRF(vectors=vectors, random_state=seed)
     if kind == "transformer":
@@ -120,10 +122,10 @@ def make_translator(
 
 
 def choose_strategy(
-    estimator: Any, translator: Any, source: str, targets: Sequence[str], *, has_labels: bool
+    estimator: Any, translator: Any, source: str, targets: Sequence[str], X: Sequence[Utterance]
 ) -> tuple[str, str]:
     """Return the best strategy that the parts allow, and the reason."""
-    if has_labels:
+    if {base_language(u.lang) for u in X if u.lang} & set(map(base_language, targets)):
         return "train", "there are labelled rows in the target language"
     if type(estimator).__name__ == "TransformerCRF":
         return "train", "the encoder reads the target language itself"
@@ -143,22 +145,9 @@ def _fault(translator: Any, pairs: Sequence[tuple[str, str]]) -> str:
     return ""
 
 
-def taggers_in(model: Any) -> Iterator[Any]:
-    """Yield a fitted model's taggers, from the outermost in."""
-    tagger = unwrap(model)[1]
-    yield tagger
-    for inner in _inner(tagger):
-        yield from taggers_in(inner)
-
-
-def _inner(tagger: Any) -> list[Any]:
-    found = (getattr(tagger, name, []) for name in ("estimator_", "tagger_", "estimators_"))
-    return [model for value in found for model in as_list(value)]
-
-
 def _outline(model: Any) -> str:
     tagger = unwrap(model)[1]
-    name, inner = type(tagger).__name__, list(map(_outline, _inner(tagger)))
+    name, inner = type(tagger).__name__, list(map(_outline, inner_models(tagger)))
     return f"{name}({', '.join(inner)})" if len(inner) > 1 else " > ".join([name, *inner])
 
 

@@ -2,7 +2,7 @@
 
     python pipelines/bench_crf.py [atis snips mit_restaurant conll2000 l1 threads memory search]
 
-"search" takes CRFsuite more than an hour, and the others together about twenty minutes.
+"search" takes CRFsuite about 85 minutes, and the others together about twenty minutes.
 """
 
 import argparse

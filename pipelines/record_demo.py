@@ -16,7 +16,7 @@ class Recorder(cl.ApertiumTranslator):
 
 
 if __name__ == "__main__":
-    run_demo(Recorder())
+    run_demo(Recorder(), neural=False)
     rows = [("source", "target", "text", "translation"), *sorted(Recorder.rows)]
     path = data_file("en_train.tsv").with_name(RECORDING)
     path.write_text("".join("\t".join(row) + "\n" for row in rows), "utf-8")

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from crosslu import __version__
-from crosslu.cli import augment, convert, demo, evaluate, fetch, inspect, predict, train
+from crosslu.cli import augment, compare, convert, demo, evaluate, fetch, inspect, predict, train
 from crosslu.core.errors import CrossluError
 from crosslu.core.progress import show_progress
 
@@ -18,6 +18,7 @@ COMMANDS: list[Callable[..., None]] = [
     train.train,
     predict.predict,
     evaluate.evaluate,
+    compare.compare,
     augment.augment,
     convert.convert,
     inspect.inspect,
@@ -55,6 +56,7 @@ def _root(
       crosslu inspect train.csv test.csv
       crosslu train train.csv --lang en --to es -o model.crosslu
       crosslu evaluate model.crosslu test.csv --lang es
+      crosslu compare train.csv test.csv --lang en --to es -o report/
       echo "pon una alarma a las 7" | crosslu predict model.crosslu --lang es
     """
 

@@ -50,6 +50,7 @@ def augment(
         raise InputError("--report and --output name the same file.")
     for path in (output, report):
         shared.refuse_to_overwrite(path, [corpus, Path(translator), *(heard or ())])
+        shared.check_writable(path)
     data = shared.read(corpus, lang, split, format, encoding, columns, errors)
     codes = shared.split_commas(to or pivot)
     source = shared.source_language(data.X, codes if to else [], lang)

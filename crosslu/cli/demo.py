@@ -1,32 +1,46 @@
 """``crosslu demo``."""
 
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
 from crosslu.cli import shared
 
 
-def demo(as_json: shared.AsJson = False) -> None:
-    """Port a small English model to Spanish, with nothing to download.
+def demo(
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="The report's folder; by default in the cache.")
+    ] = None,
+    neural: Annotated[bool, Option(help="Compare a BLSTM-CRF too, if torch is there.")] = True,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Port a small English model to Spanish and compare it, with nothing to download.
 
     Example: crosslu demo
     """
+    from crosslu.core.cache import cache_folder
+    from crosslu.core.optional import is_installed
     from crosslu.demo import run_demo
+    from crosslu.evaluation.report import write_report
 
-    result = run_demo()
+    summary, result = run_demo(neural=neural)
+    page = write_report(result, output or cache_folder("demo"))
     if as_json:
-        print(shared.json_line(result))
+        print(shared.json_line(summary | {"report": str(page)}))
         return
-    sizes, trip = result["utterances"], result["round_trip"]
+    sizes, trip = summary["utterances"], summary["round_trip"]
     print(
         f"Trained just now on {sizes['train']} English utterances, and on none in Spanish.\n"
         "The corpus is model-written and model-labelled. Its translations are recorded from\n"
         "Apertium, so that the demo runs without it; all else is computed.\n\n"
-        f"The round trip through Spanish kept {trip['n_kept']} rows, at BLEU {trip['bleu']:.2f}.\n"
+        f"The round trip through Spanish kept {trip['n_kept']} rows, at BLEU {trip['bleu']:.2f}."
     )
-    print(" " * 14 + f"Spanish ({sizes['es']})".rjust(20) + f"English ({sizes['en']})".rjust(20))
-    print(f"{'Training':<14}" + f"{'slot F1':>12}{'intent':>8}" * 2)
-    for name, scores in result["scores"].items():
-        cells = [f"{s['slot_f1']:>12.3f}{s['intent_accuracy']:>8.3f}" for s in scores.values()]
-        print(f"{name:<14}" + "".join(cells))
-    for parse in result["parses"]:
+    for parse in summary["parses"]:
         print(f"\n{parse['text']}\n  intent: {parse['intent']} ({parse['confidence']:.2f})")
         for slot in parse["slots"]:
             print(f"  {slot['name']}: {slot['value']} ({slot['confidence']:.2f})")
+    print(f"\nA feature CRF, trained clean and with round-trip noise (multi-style):\n\n{result}")
+    if neural and not is_installed("torch"):
+        print('To compare a BLSTM-CRF too, run pip install ".[neural]".')
+    print(f"\nReport: {page}")

@@ -1,12 +1,16 @@
 """The options and steps that several commands have in common."""
 
 import json
+import os
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+import crosslu
 from crosslu.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,9 +43,30 @@ Translator = Annotated[
 ]
 MtModel = Annotated[str | None, Option(help="The model of --translator hf or chat.")]
 MtUrl = Annotated[str | None, Option(help="The address of --translator azure or chat.")]
+Dask = Annotated[str | None, Option(metavar="ADDRESS", help="Run the fits on this Dask scheduler.")]
 
 # JSON allows these in a string, but many readers of JSON Lines take them for line ends.
 _LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
+
+class Model(StrEnum):
+    """The kinds of tagger."""
+
+    crf = "crf"
+    blstm = "blstm"
+    transformer = "transformer"
+
+
+def cluster(address: str | None) -> AbstractContextManager[None]:
+    """Return the block in which fits go to a Dask scheduler, if one is named."""
+    return crosslu.on_dask(address) if address else nullcontext()
+
+
+def check_writable(output: Path) -> None:
+    """Refuse an output that cannot be written, before the work and not after it."""
+    folder = next(path for path in output.absolute().parents if path.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"Cannot write {output}: {folder} is no folder that you can write to.")
 
 
 def read(

@@ -13,14 +13,6 @@ from crosslu.cli import shared
 from crosslu.core.errors import InputError
 
 
-class Model(StrEnum):
-    """The kinds of model."""
-
-    crf = "crf"
-    blstm = "blstm"
-    transformer = "transformer"
-
-
 class Strategy(StrEnum):
     """The ways into another language."""
 
@@ -36,7 +28,7 @@ def train(
     ],
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
     lang: shared.Lang = None,
-    model: Annotated[Model, Option(help="The kind of tagger.")] = Model.crf,
+    model: Annotated[shared.Model, Option(help="The kind of tagger.")] = shared.Model.crf,
     search: Annotated[bool, Option("--search", help="Cross-validate the regularisation.")] = False,
     to: Annotated[list[str] | None, Option(help="A language to port the model to.")] = None,
     labelled: Annotated[Path | None, Option(help="Labelled rows in that language.")] = None,
@@ -48,6 +40,7 @@ def train(
     vectors: Annotated[Path | None, Option(help="Word vectors, for --model blstm.")] = None,
     encoder: Annotated[str | None, Option(help="The name or folder of the transformer.")] = None,
     seed: Annotated[int, Option(help="For the neural models.")] = 0,
+    dask: shared.Dask = None,
     as_json: shared.AsJson = False,
     split: shared.Split = None,
     format: shared.Format = "auto",
@@ -60,12 +53,14 @@ def train(
     Example: crosslu train train.conll --lang en --to es -o model.crosslu
     """
     from crosslu import recipes
-    from crosslu.core.languages import base_language
 
     inputs = [*corpora, Path(translator), *filter(None, [vectors, labelled])]
     shared.refuse_to_overwrite(output, inputs)
     if output.is_dir():
         raise InputError(f"{output} is a folder: give the model file's name.")
+    shared.check_writable(output)
+    if dask and not search:
+        raise InputError("--dask is for --search.")
     targets = shared.split_commas(to)
     if labelled and len(targets) != 1:
         raise InputError("--labelled needs one language in --to.")
@@ -86,11 +81,7 @@ def train(
         mt = recipes.make_translator(translator, source, targets, mt_model, mt_url)
         chosen, reason = str(strategy), "it was asked for"
         if strategy == "auto":
-            stated = {base_language(u.lang) for u in X if u.lang}
-            has_labels = not stated.isdisjoint(map(base_language, targets))
-            chosen, reason = recipes.choose_strategy(
-                tagger, mt, source, targets, has_labels=has_labels
-            )
+            chosen, reason = recipes.choose_strategy(tagger, mt, source, targets, X)
         estimator = recipes.make_ported(mt, targets, estimator, chosen, source)
         choices = {"strategy": recipes.STRATEGIES[chosen], "translator": type(mt).__name__}
         print(
@@ -99,7 +90,8 @@ def train(
             file=sys.stderr,
         )
     start = time.perf_counter()
-    estimator.fit(X, y)
+    with shared.cluster(dask):
+        estimator.fit(X, y)
     seconds = round(time.perf_counter() - start, 2)
     crosslu.save(estimator, output)
     summary = {

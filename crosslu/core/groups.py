@@ -1,27 +1,29 @@
 """Which rows an inner split must keep together."""
 
 from collections.abc import Hashable, Sequence
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
+from crosslu.core.parameters import check_number
 
 
-def split_groups(contents: Sequence[Hashable], frames: Sequence[Frame]) -> np.ndarray:
+def split_groups(
+    contents: Sequence[Hashable], frames: Sequence[Frame], others: Any = None
+) -> np.ndarray:
     """Number the rows so that those which share a group, or have equal contents, get one number.
 
-    ``contents`` stands for each row's input, for example its tokens.
+    ``contents`` stands for each row's input, for example its tokens. ``others`` are more groups.
     """
-    first_with_content: dict[Hashable, int] = {}
-    first_in_group: dict[Hashable, int] = {}
-    links = [(row, first_with_content.setdefault(c, row)) for row, c in enumerate(contents)]
-    links += [
-        (row, first_in_group.setdefault(frame.group, row))
-        for row, frame in enumerate(frames)
-        if frame.group is not None
-    ]
+    links = []
+    for keys in (contents, [frame.group for frame in frames], () if others is None else others):
+        first: dict[Hashable, int] = {}
+        links += [(row, first.setdefault(k, row)) for row, k in enumerate(keys) if k is not None]
     graph = coo_array((np.ones(len(links)), np.transpose(links)), shape=(len(frames),) * 2)
     return connected_components(graph, directed=False)[1]
 
@@ -37,3 +39,35 @@ def hold_out(
         if sizes[group] <= min(room, len(groups) - 1):
             is_held[group], room = True, room - sizes[group]
     return is_held[groups]
+
+
+def group_folds(
+    cv: Any, groups: np.ndarray, frames: Sequence[Frame], remedy: str = ""
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return the training and test rows of each fold, with no group on both sides.
+
+    ``cv`` is a number of folds, or a splitter, whose training rows in tested groups are left out.
+    """
+    from sklearn.model_selection import GroupKFold, check_cv
+
+    if isinstance(cv, Integral):
+        check_number("cv", cv, 2, whole=True)
+        rows = np.flatnonzero([frame.weight for frame in frames])
+        if len(set(groups[rows])) < int(cv):
+            raise InputError(
+                f"cv={cv} needs as many distinct utterances or groups, and there are "
+                f"{len(set(groups[rows]))}: lower cv{remedy}."
+            )
+        splitter = GroupKFold(cv)
+    else:
+        rows, splitter = np.arange(len(groups)), check_cv(cv)
+    wants_groups, folds = hasattr(splitter, "set_split_request"), []
+    for train, test in splitter.split(rows, groups=groups[rows] if wants_groups else None):
+        train = rows[train][~np.isin(groups[rows[train]], groups[rows[test]])]
+        if not len(train):
+            raise InputError(
+                "In a fold of cv, every training row has a copy among the test rows: "
+                "give cv a number, which splits by groups."
+            )
+        folds.append((train, rows[test]))
+    return folds

@@ -10,6 +10,7 @@ _EXTRA_OF = {
     "ctranslate2": "mt",
     "sentencepiece": "mt",
     "matplotlib": "plot",
+    "pandas": "plot",
     "distributed": "dask",
 }
 

@@ -1,20 +1,19 @@
 """The feature CRF with its L2 penalty chosen by cross-validation."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, Self
 
+import joblib
 import numpy as np
 from scipy.stats import rankdata
 from sklearn.metrics import check_scoring
-from sklearn.model_selection import GroupKFold, check_cv
 
 from crosslu.core.checks import Labels
 from crosslu.core.errors import InputError
-from crosslu.core.groups import split_groups
+from crosslu.core.groups import group_folds, split_groups
 from crosslu.core.parameters import check_number
 from crosslu.core.progress import show_progress, task
 from crosslu.crf.estimator import TrainableCRF
@@ -29,7 +28,7 @@ class CRFCV(TrainableCRF):
 
     The features are built once, each fold is prepared once, and each value begins from the
     weights of the next larger one. Rows with one ``Frame.group``, or with the same features, stay
-    in one fold.
+    in one fold. The folds run through joblib, so ``on_dask`` spreads them over a cluster.
 
     Parameters
     ----------
@@ -94,31 +93,23 @@ class CRFCV(TrainableCRF):
             check_number("Each of c2s", c2, 0)
         c2s = np.array(self.c2s, np.float64)
         features, labels = self._check_training(X, y, sample_weight)
-        folds = list(self._folds(features, labels))
+        contents = row_hashes(features, np.zeros(features.offsets[-1], np.int32))
+        groups = split_groups(contents.tolist(), labels.frames)
+        folds = group_folds(self.cv, groups, labels.frames, ", or use CRF")
         results = np.empty((3, len(c2s), len(folds)))
-        path = np.argsort(-c2s, kind="stable")
-        scorer, model, starts = self._scorer(), copy(self), {}
-        with (
-            show_progress(self.verbose),
-            thread_map(self.n_jobs) as map_shards,
-            task("Cross-validating", results[0].size) as advance,
-        ):
-            for fold, (train, test) in enumerate(folds):
-                clock, weights = time.perf_counter(), None
-                part = replace(labels, frames=[labels.frames[row] for row in train])
-                trainer = self._trainer(self._training_set(features[train], part))
-                held_out = features[test], [labels.frames[row] for row in test]
-                for k in path:
-                    fit = trainer.fit(self.c1, c2s[k], self._stopping(), weights, map_shards)
-                    starts[k] = weights = fit.weights
-                    fitted = time.perf_counter()
-                    score = scorer(model._keep(fit, labels), *held_out)
-                    results[:, k, fold] = score, fitted - clock, time.perf_counter() - fitted
-                    clock = time.perf_counter()
-                    advance()
-            best = int(path[results[0].mean(axis=1)[path].argmax()])
-            trainer = self._trainer(self._training_set(features, labels))
-            fit = trainer.fit(self.c1, c2s[best], self._stopping(), starts[best], map_shards)
+        path, walk = (
+            np.argsort(-c2s, kind="stable"),
+            joblib.delayed(copy(self).set_params(cv=2)._walk),
+        )
+        with show_progress(self.verbose), task("Cross-validating", len(folds) + 1) as advance:
+            jobs = (walk(features, labels, c2s[path], *rows, rows is folds[-1]) for rows in folds)
+            for fold, (found, weights) in enumerate(joblib.Parallel(return_as="generator")(jobs)):
+                results[:, path, fold], starts = found, weights
+                advance()
+            step = int(results[0].mean(axis=1)[path].argmax())
+            best, trainer = int(path[step]), self._trainer(self._training_set(features, labels))
+            with thread_map(self.n_jobs) as map_shards:
+                fit = trainer.fit(self.c1, c2s[best], self._stopping(), starts[step], map_shards)
         self.cv_results_ = _tabulate(c2s, *results)
         self.c2_, self.best_index_, self.n_splits_ = float(c2s[best]), best, len(folds)
         self.best_params_, self.best_score_ = {"c2": self.c2_}, float(results[0, best].mean())
@@ -131,31 +122,29 @@ class CRFCV(TrainableCRF):
             else check_scoring(self, self.scoring)
         )
 
-    def _folds(
-        self, features: TokenFeatures, labels: Labels
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        contents = row_hashes(features, np.zeros(features.offsets[-1], np.int32))
-        groups = split_groups(contents.tolist(), labels.frames)
-        if isinstance(self.cv, Integral):
-            check_number("cv", self.cv, 2, whole=True)
-            rows = np.flatnonzero([frame.weight for frame in labels.frames])
-            if len(set(groups[rows])) < int(self.cv):
-                raise InputError(
-                    f"cv={self.cv} needs as many distinct utterances or groups, and there are "
-                    f"{len(set(groups[rows]))}: lower cv, or use CRF."
-                )
-            splitter = GroupKFold(self.cv)
-        else:
-            rows, splitter = np.arange(len(groups)), check_cv(self.cv)
-        wants_groups = hasattr(splitter, "set_split_request")
-        for train, test in splitter.split(rows, groups=groups[rows] if wants_groups else None):
-            train = rows[train][~np.isin(groups[rows[train]], groups[rows[test]])]
-            if not len(train):
-                raise InputError(
-                    "In a fold of cv, every training row has a copy among the test rows: "
-                    "give cv a number, which splits by groups."
-                )
-            yield train, rows[test]
+    def _walk(
+        self,
+        features: TokenFeatures,
+        labels: Labels,
+        c2s: np.ndarray,
+        train: np.ndarray,
+        test: np.ndarray,
+        keeps_weights: bool,
+    ) -> tuple[np.ndarray, list[Any]]:
+        """Return a fold's score, fit time and score time for each value; and maybe its weights."""
+        clock, weights, found, kept = time.perf_counter(), None, [], []
+        part = replace(labels, frames=[labels.frames[row] for row in train])
+        trainer = self._trainer(self._training_set(features[train], part))
+        scorer, held_out = self._scorer(), (features[test], [labels.frames[row] for row in test])
+        with thread_map(self.n_jobs) as map_shards:
+            for c2 in c2s:
+                fit = trainer.fit(self.c1, c2, self._stopping(), weights, map_shards)
+                weights, fitted = fit.weights, time.perf_counter()
+                score = scorer(copy(self)._keep(fit, labels), *held_out)
+                found.append((score, fitted - clock, time.perf_counter() - fitted))
+                kept += [weights] * keeps_weights
+                clock = time.perf_counter()
+        return np.transpose(found), kept
 
 
 def _tabulate(

@@ -1,195 +1,186 @@
-"""Several models, fitted to one training set and scored on several test sets."""
+"""The result of ``compare``."""
 
-import os
-import pickle
+import json
 import statistics
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
-from os import PathLike
-from typing import Any
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
 
-import joblib
-from sklearn.base import clone
-from tabulate import tabulate
+import numpy as np
 
-from crosslu import __version__
-from crosslu.core.checks import as_frames, as_rows, check_scheme
 from crosslu.core.errors import InputError
-from crosslu.core.progress import task
-from crosslu.evaluation.metrics import (
-    both_have_intents,
-    frame_accuracy,
-    intent_accuracy,
-    slot_f1,
-    token_accuracy,
-)
-
-Scores = dict[str, float]
+from crosslu.core.frame import Frame
+from crosslu.core.optional import require
+from crosslu.evaluation import intervals, tables
+from crosslu.evaluation.intervals import Difference, Estimate
+from crosslu.evaluation.runs import Run
+from crosslu.io.files import PathLike, replacing
 
 
-@dataclass(frozen=True)
-class Run:
-    """One model, fitted with one seed and scored on one test set.
+class TestRows(NamedTuple):
+    """A test set's gold frames, languages, bootstrap units, and rows that training has too."""
 
-    ``seed`` is ``None`` for a model that has no ``random_state``, which is fitted once.
-    """
-
-    model: str
-    test: str
-    seed: int | None
-    scores: Scores
-    fit_seconds: float
-    test_seconds: float
+    y: list[Frame]
+    languages: list[str | None]
+    units: np.ndarray
+    seen: list[int]
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """The result of ``compare``. It prints as a table."""
+    """Scores, their uncertainty and their cost. It prints as a table, and shows in a notebook.
+
+    Attributes
+    ----------
+    runs : list of Run
+    failures : dict of str to str
+        Why each model that failed did.
+    baseline : str
+    tests : dict of str to TestRows
+    noise_shares : list of dict of str to float
+        The sets of models that differ only in their ``ratio``, with that of each.
+    """
 
     runs: list[Run]
+    failures: dict[str, str] = field(default_factory=dict)
+    baseline: str | None = None
+    tests: dict[str, TestRows] = field(default_factory=dict, repr=False, compare=False)
+    noise_shares: list[dict[str, float]] = field(default_factory=list, repr=False)
 
     def scores(self, model: str, test: str, metric: str = "slot_f1") -> list[float]:
         """Return a score for each seed."""
-        found = [r.scores for r in self.runs if (r.model, r.test) == (model, test)]
-        if not found or metric not in found[0]:
+        if model in self.failures:
+            raise InputError(f"The model {model!r} failed: {self.failures[model]}")
+        found = self.groups.get((model, test), [])
+        if not found or not all(metric in run.scores for run in found):
             raise InputError(f"The comparison has no {metric} of {model!r} on {test!r}.")
-        return [scores[metric] for scores in found]
+        return [run.scores[metric] for run in found]
 
     def mean(self, model: str, test: str, metric: str = "slot_f1") -> float:
         """Return a score's mean over the seeds."""
         return statistics.fmean(self.scores(model, test, metric))
 
+    def interval(self, model: str, test: str, metric: str = "slot_f1") -> Estimate:
+        """Return the mean and its 95% interval, for other such test rows and other seeds."""
+        return intervals.estimate(self._ratios(model, test, metric), self.tests[test].units)
+
+    def difference(
+        self, model: str, test: str, metric: str = "slot_f1", baseline: str | None = None
+    ) -> Difference:
+        """Return a model's gain over the baseline, with a paired test that is not adjusted."""
+        names = model, baseline or self.baseline or ""
+        own, other = (self._ratios(name, test, metric) for name in names)
+        return intervals.difference(own, other, self.tests[test].units)
+
+    @cached_property
+    def groups(self) -> dict[tuple[str, str], list[Run]]:
+        """The runs of each model and test, test by test."""
+        tests = list(dict.fromkeys(run.test for run in self.runs))
+        groups: dict[tuple[str, str], list[Run]] = {}
+        for run in sorted(self.runs, key=lambda run: tests.index(run.test)):
+            groups.setdefault((run.model, run.test), []).append(run)
+        return groups
+
+    @cached_property
+    def records(self) -> list[dict[str, Any]]:
+        """One flat row for each model and test, and one for each failure.
+
+        Beside each metric stand its ``_sd`` over seeds, the interval's ``_low`` and ``_high``, the
+        ``_gain`` over the baseline, and ``_p``, adjusted for the number of models by Holm's method.
+        """
+        records = [self._record(*names, runs) for names, runs in self.groups.items()]
+        tested: dict[tuple[str, str], list[dict[str, Any]]] = {}
+        for record in records:
+            for metric in self.metrics:
+                if f"{metric}_p" in record:
+                    tested.setdefault((record["test"], f"{metric}_p"), []).append(record)
+        for (_, key), family in tested.items():
+            for record, p in zip(family, intervals.holm([r[key] for r in family]), strict=True):
+                record[key] = p
+        return records + [{"model": name, "failure": why} for name, why in self.failures.items()]
+
+    @property
+    def metrics(self) -> list[str]:
+        """The names of the scores."""
+        return list(dict.fromkeys(metric for run in self.runs for metric in run.scores))
+
     def to_dict(self) -> dict[str, Any]:
-        """Return the runs, ready for ``json.dumps``."""
-        return asdict(self)
+        """Return the table and each run's figures, ready for ``json.dumps``."""
+        names = [each.name for each in fields(Run) if each.repr]
+        return {
+            "baseline": self.baseline,
+            "table": self.records,
+            "runs": [{name: getattr(run, name) for name in names} for run in self.runs],
+            "failures": self.failures,
+            "seen_in_training": {name: rows.seen for name, rows in self.tests.items()},
+        }
+
+    def to_pandas(self) -> Any:
+        """Return ``records`` as a data frame."""
+        require("pandas", "to_pandas")
+        import pandas
+
+        return pandas.DataFrame(self.records)
+
+    def to_json(self, path: PathLike | None = None) -> str:
+        """Return ``to_dict`` as JSON, and write it if a path is given."""
+        return _written(json.dumps(self.to_dict(), ensure_ascii=False, indent=1), path)
+
+    def to_csv(self, path: PathLike | None = None) -> str:
+        """Return ``records`` as CSV, and write it if a path is given."""
+        return _written(tables.as_csv(self.records), path, "utf-8-sig")
+
+    def to_markdown(self, path: PathLike | None = None) -> str:
+        """Return the table as Markdown, and write it if a path is given."""
+        return _written(tables.as_markdown(self._table()), path)
+
+    def to_html(self, path: PathLike | None = None) -> str:
+        """Return the report as one self-contained page, and write it if a path is given."""
+        from crosslu.evaluation.report import render
+
+        return _written(render(self, self._table()), path)
 
     def __str__(self) -> str:
-        metrics = list(dict.fromkeys(metric for run in self.runs for metric in run.scores))
-        groups: dict[tuple[str, str], list[Run]] = {}
-        for run in self.runs:
-            groups.setdefault((run.model, run.test), []).append(run)
-        rows = [
-            [
-                *names,
-                *(spread([r.scores[m] for r in runs if m in r.scores]) for m in metrics),
-                f"{statistics.fmean(r.fit_seconds for r in runs):.1f}",
-                f"{statistics.fmean(r.test_seconds for r in runs):.2f}",
-            ]
-            for names, runs in groups.items()
-        ]
-        header = ["model", "test", *metrics, "fit, s", "test, s"]
-        return tabulate(rows, header, disable_numparse=True)
+        return tables.as_text(self._table())
+
+    def _repr_html_(self) -> str:
+        return tables.as_html(self._table())
+
+    def _table(self) -> tables.Table:
+        return tables.lay_out(self.records, self.metrics, self.baseline)
+
+    def _ratios(self, model: str, test: str, metric: str) -> list[np.ndarray]:
+        self.scores(model, test, metric)
+        if test not in self.tests:
+            raise InputError(f"The test {test!r} has no rows to resample: give it as (X, y).")
+        return [run.ratios[metric] for run in self.groups[model, test]]
+
+    def _record(self, model: str, test: str, runs: list[Run]) -> dict[str, Any]:
+        record: dict[str, Any] = {"model": model, "test": test, "seeds": len(runs)}
+        against = self.groups.get((self.baseline or "", test), []) if model != self.baseline else []
+        for metric in (m for m in self.metrics if all(m in run.scores for run in runs)):
+            scores = self.scores(model, test, metric)
+            record[metric] = statistics.fmean(scores)
+            if len(scores) > 1:
+                record[f"{metric}_sd"] = float(np.std(scores, ddof=1))
+            if test in self.tests:
+                _, record[f"{metric}_low"], record[f"{metric}_high"] = self.interval(
+                    model, test, metric
+                )
+                if against and all(metric in run.scores for run in against):
+                    gain = self.difference(model, test, metric)
+                    record[f"{metric}_gain"], record[f"{metric}_p"] = gain.value, gain.p
+        for cost in ("fit_seconds", "test_seconds", "latency_ms", "model_bytes"):
+            if None not in (values := [getattr(run, cost) for run in runs]):
+                record[cost] = statistics.fmean(values)
+        if test in self.tests:
+            record |= {"rows": len(self.tests[test].y), "seen_rows": len(self.tests[test].seen)}
+        return record
 
 
-def spread(values: list[float], digits: int = 4) -> str:
-    """Return the mean and, of several values, the standard deviation."""
-    if not values:
-        return "-"
-    mean = f"{statistics.fmean(values):.{digits}f}"
-    return mean if len(values) == 1 else f"{mean} ± {statistics.stdev(values):.{digits}f}"
-
-
-def compare(
-    models: Mapping[str, Any],
-    train: tuple[Any, Any],
-    tests: Mapping[str, tuple[Any, Any] | Callable[[Any], Scores]],
-    seeds: Iterable[int] = (0,),
-    *,
-    n_jobs: int | None = None,
-    keep: str | PathLike[str] | None = None,
-) -> Comparison:
-    """Fit a clone of each model with each seed, and score it on each test set.
-
-    Parameters
-    ----------
-    models : dict of str to estimator
-    train : (X, y)
-    tests : dict of str to (X, y)
-        In place of a data set, a function may take the fitted model and return scores by name.
-    seeds : iterable of int, default=(0,)
-        Given to every ``random_state`` in a model.
-    n_jobs : int, optional
-        Fits to run at once, through joblib.
-    keep : folder, optional
-        Where finished runs are kept, by data and parameters, so that a second call resumes.
-    """
-    for name, given in (("models", models), ("tests", tests)):
-        if not isinstance(given, Mapping) or not given:
-            raise InputError(f"{name} must be a dict by name, and not empty.")
-    seeds = list(map(int, seeds)) if isinstance(seeds, Iterable) else []
-    if not seeds:
-        raise InputError("seeds must be a list of numbers such as [0, 1, 2].")
-    data = (
-        _data_set("train", train),
-        {n: t if callable(t) else _data_set(n, t) for n, t in tests.items()},
-    )
-    jobs = []
-    for name, model in models.items():
-        random = [key for key in model.get_params() if key.rpartition("__")[2] == "random_state"]
-        for seed in seeds if random else [None]:
-            jobs.append((name, seed, clone(model).set_params(**dict.fromkeys(random, seed))))
-    run = joblib.Memory(keep, verbose=0).cache(_run, ignore=["data"])
-    try:
-        key = joblib.hash((__version__, data)) if keep else None
-    except pickle.PicklingError:
-        raise InputError(
-            "With keep, a test function must be defined with def, not lambda."
-        ) from None
-    runs = []
-    with task("Comparing", len(jobs)) as advance:
-        parallel = joblib.Parallel(n_jobs, return_as="generator")
-        results = parallel(
-            joblib.delayed(run)(m, data, [key, *_file_stamps(m)]) for _, _, m in jobs
-        )
-        for (name, seed, _), result in zip(jobs, results, strict=True):
-            runs += [Run(name, test, seed, *figures) for test, figures in result.items()]
-            advance()
-    return Comparison(runs)
-
-
-def _data_set(name: str, given: Any) -> tuple[list[Any], list[Any]]:
-    if not isinstance(given, (tuple, list)) or len(given) != 2:
-        raise InputError(f"The data set {name!r} must be a pair (X, y).")
-    X, y = as_rows(given[0], f"X of {name!r}"), as_rows(given[1], f"y of {name!r}")
-    if len(X) != len(y) or not X:
-        raise InputError(f"The data set {name!r} has {len(X)} utterances and {len(y)} label rows.")
-    return X, y
-
-
-def _file_stamps(value: Any) -> Iterator[tuple[int, int]]:
-    """Yield the size and time of each file that a parameter names, at any depth."""
-    if isinstance(value, (str, PathLike)):
-        if os.path.isfile(value):
-            yield os.stat(value).st_size, os.stat(value).st_mtime_ns
-    elif hasattr(value, "get_params") or isinstance(value, dict):
-        yield from _file_stamps(
-            list((value if isinstance(value, dict) else value.get_params(deep=False)).values())
-        )
-    elif isinstance(value, (list, tuple)):
-        for item in value:
-            yield from _file_stamps(item)
-
-
-def _run(model: Any, data: Any, key: Any) -> dict[str, tuple[Scores, float, float]]:
-    """``key`` stands in the cache for the data, and for the files that the model names."""
-    train, tests = data
-    start = time.perf_counter()
-    model.fit(*train)
-    fit_seconds, results = time.perf_counter() - start, {}
-    for name, test in tests.items():
-        start = time.perf_counter()
-        answer = test(model) if callable(test) else model.predict(test[0])
-        seconds = time.perf_counter() - start
-        if callable(test) and not isinstance(answer, Mapping):
-            raise InputError(f"The test {name!r} must return a dict of scores, got {answer!r:.60}.")
-        results[name] = answer if callable(test) else _scores(test[1], answer), fit_seconds, seconds
-    return results
-
-
-def _scores(y_true: Any, y_pred: Any) -> Scores:
-    gold, predicted = as_frames(y_true), as_frames(y_pred)
-    metrics: list[Callable[..., float]] = [slot_f1 if check_scheme(gold) else token_accuracy]
-    if both_have_intents(gold, predicted):
-        metrics += [intent_accuracy, frame_accuracy]
-    return {metric.__name__: metric(gold, predicted) for metric in metrics}
+def _written(text: str, path: PathLike | None, encoding: str = "utf-8") -> str:
+    if path is not None:
+        with replacing(Path(path).expanduser()) as file:
+            file.write(text.encode(encoding, "replace"))
+    return text

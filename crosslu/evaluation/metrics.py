@@ -1,9 +1,12 @@
 """Scores of predicted frames against gold ones, as fractions from 0 to 1."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass
+from itertools import starmap
 from typing import Any
+
+import numpy as np
 
 from crosslu.core.checks import as_frames, as_rows, as_weights, check_scheme
 from crosslu.core.errors import InputError
@@ -75,11 +78,7 @@ def slot_report(
     wanted: dict[str, float] = defaultdict(float)
     found: dict[str, float] = defaultdict(float)
     for gold, guess, weight in rows:
-        gold_tags, guess_tags = _comparable(gold.tags, guess.tags)
-        gold_spans = _spans(gold_tags, scheme if strict else None)
-        same = gold_tags == guess_tags
-        guess_spans = gold_spans if same else _spans(guess_tags, scheme if strict else None)
-        matches = gold_spans if same else set(gold_spans).intersection(guess_spans)
+        gold_spans, guess_spans, matches = matched_spans(gold, guess, scheme if strict else None)
         for totals, spans in (wanted, gold_spans), (found, guess_spans), (correct, matches):
             for span in spans:
                 totals[span.name] += weight
@@ -118,11 +117,7 @@ def token_accuracy(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> fl
     """
     right = total = 0.0
     for gold, guess, weight in _tag_rows(y_true, y_pred, sample_weight):
-        hits = [
-            tag in wanted if isinstance(wanted, frozenset) else tag == wanted
-            for wanted, tag in zip(gold.tags, guess.tags, strict=True)
-            if wanted is not None
-        ]
+        hits = _token_hits(gold, guess)
         right += weight * sum(hits)
         total += weight * len(hits)
     return right / total if total else 0.0
@@ -163,13 +158,43 @@ def frame_accuracy(
     """
     rows = _tag_rows(y_true, y_pred, sample_weight)
     spelled = all(_schemes(rows))
+    return _mean((_frame_right(gold, guess, spelled, any_of), w) for gold, guess, w in rows)
 
-    def right(gold: Frame, guess: Frame) -> bool:
-        wanted, found = _comparable(gold.tags, guess.tags)
-        slots_right = wanted == found or (spelled and find_spans(wanted) == find_spans(found))
-        return slots_right and _intent_right(gold, guess, any_of)
 
-    return _mean((right(gold, guess), weight) for gold, guess, weight in rows)
+def row_ratios(y_true: Any, y_pred: Any) -> dict[str, np.ndarray]:
+    """Return, for each metric that applies, every row's weighted numerator and denominator.
+
+    The metric is the ratio of their sums.
+    """
+    rows = _tag_rows(y_true, y_pred, None)
+    golds, guesses, weights = zip(*rows, strict=True)
+    pairs, spelled = list(zip(golds, guesses, strict=True)), all(_schemes(rows))
+    has_intents, ratios = both_have_intents(golds, guesses), {}
+    if not spelled:
+        ratios["token_accuracy"] = [(sum(h), len(h)) for h in starmap(_token_hits, pairs)]
+    else:
+        spans = [(2 * len(m), len(a) + len(b)) for a, b, m in starmap(matched_spans, pairs)]
+        if any(total for _, total in spans) or not has_intents:
+            ratios["slot_f1"] = spans
+    if has_intents:
+        ratios["intent_accuracy"] = [
+            (0, 0) if a.intent is None else (_intent_right(a, b, False), 1) for a, b in pairs
+        ]
+    if has_intents or all(gold.intent is None for gold in golds):
+        ratios["frame_accuracy"] = [(_frame_right(a, b, spelled, False), 1) for a, b in pairs]
+    return {name: np.array(parts) * np.array(weights)[:, None] for name, parts in ratios.items()}
+
+
+def matched_spans(
+    gold: Frame, guess: Frame, strict_scheme: str | None = None
+) -> tuple[list[Span], list[Span], Collection[Span]]:
+    """Return the gold spans that count, the predicted ones, and those that are both."""
+    gold_tags, guess_tags = _comparable(gold.tags, guess.tags)
+    wanted = _spans(gold_tags, strict_scheme)
+    if gold_tags == guess_tags:
+        return wanted, wanted, wanted
+    found = _spans(guess_tags, strict_scheme)
+    return wanted, found, set(wanted).intersection(found)
 
 
 def both_have_intents(gold: Sequence[Frame], predicted: Sequence[Frame]) -> bool:
@@ -209,6 +234,20 @@ def _schemes(rows: Sequence[_Row]) -> tuple[str | None, str | None]:
 def _intents(y: Any, name: str) -> list[Any]:
     rows = as_rows(y, name)
     return [Frame((), row) if row is None or isinstance(row, str) else row for row in rows]
+
+
+def _token_hits(gold: Frame, guess: Frame) -> list[bool]:
+    return [
+        tag in wanted if isinstance(wanted, frozenset) else tag == wanted
+        for wanted, tag in zip(gold.tags, guess.tags, strict=True)
+        if wanted is not None
+    ]
+
+
+def _frame_right(gold: Frame, guess: Frame, spelled: bool, any_of: bool) -> bool:
+    wanted, found = _comparable(gold.tags, guess.tags)
+    slots_right = wanted == found or (spelled and find_spans(wanted) == find_spans(found))
+    return slots_right and _intent_right(gold, guess, any_of)
 
 
 def _intent_right(gold: Frame, guess: Frame, any_of: bool) -> bool:

@@ -13,7 +13,7 @@ _NAMES_IN = {
         "WindowFeatures TemplateFeatures CRF CRFCV JointTagger BLSTMCRF TransformerCRF "
         "ApertiumTranslator TableTranslator HFTranslator AzureTranslator ChatTranslator "
         "StringAligner LexicalAligner SimAligner RoundTrip Translate SpeechNoise "
-        "MultiStyle TranslateTest VotingTagger"
+        "MultiStyle TranslateTest VotingTagger UtteranceFolds"
     ),
     "crosslu.core.tags": "Span",
     "crosslu.core.tokenizing": "Splitter",

@@ -119,6 +119,11 @@ class TranslateTest(BaseTagger):
                 labels = [*labels, *spell_spans([(name, 0, 3), (name, 3, 4)], 5, self.scheme_)]
         return list(dict.fromkeys([*labels, *[OUTSIDE] * bool(self.scheme_)]))
 
+    def translations(self, X: Any) -> list[tuple[Utterance, Links] | None]:
+        """Return what the estimator reads for each foreign row, and its links to that row."""
+        translated, links = self._translate(self._utterances(X))
+        return [(u, links[row]) if row in links else None for row, u in enumerate(translated)]
+
     def _decode(self, X: Any) -> list[Frame]:
         utterances = self._utterances(X)
         translated, links = self._translate(utterances)

@@ -9,8 +9,9 @@ TRAIN = data_file("en_train.tsv")
 
 
 def test_the_demo_trains_and_says_what_is_recorded(run):
-    assert "recorded from" in run("demo").out
-    result = json.loads(run("demo", "--json").out)
+    printed = run("demo").out
+    assert all(part in printed for part in ("recorded from", "BLSTM-CRF", "report.html"))
+    result = json.loads(run("demo", "--json", "--no-neural").out)
     assert result["scores"]["multi-style"]["es"]["slot_f1"] > 0.6
     assert result["parses"][2]["slots"][0]["value"] == "luces"
 

@@ -1,4 +1,11 @@
+import csv
+import io
+import json
+import os
+
 import pytest
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.pipeline import make_pipeline
 
 import crosslu as cl
 from tests.toy import Mirror, toy_corpus
@@ -30,3 +37,106 @@ def test_kept_runs_are_reused_only_for_the_same_data_and_parameters(tmp_path):
     reweighted = TRAIN[0], [cl.Frame(f.tags, f.intent, 2) for f in TRAIN[1]]
     assert seconds(toy_corpus(12)) == first
     assert first not in (seconds(c2=2), seconds(reweighted))
+
+
+class Broken(cl.JointTagger):
+    def fit(self, X, y):
+        raise ZeroDivisionError("no luck")
+
+
+class Fatal(cl.JointTagger):
+    def fit(self, X, y):
+        os._exit(1)
+
+
+class Interrupted(cl.JointTagger):
+    def fit(self, X, y):
+        raise KeyboardInterrupt
+
+
+def test_scores_gains_costs_and_overlap():
+    weak = cl.JointTagger().set_params(tagger__crf__c2=1e4)
+    test = [" ".join(u.tokens).upper() for u in TEST[0]], TEST[1]
+    result = cl.compare(
+        {"a": cl.JointTagger(), "weak": weak}, toy_corpus(99), {"t": test}, baseline="weak"
+    )
+    a, base = result.records
+    assert a["slot_f1_low"] < a["slot_f1"] == result.mean("a", "t") <= a["slot_f1_high"]
+    assert a["slot_f1_gain"] == pytest.approx(a["slot_f1"] - base["slot_f1"])
+    assert a["slot_f1_p"] < 0.01 < a["intent_accuracy_p"]
+    assert min(a["fit_seconds"], a["latency_ms"], a["model_bytes"]) > 0
+    seen = [k for k, u in enumerate(TEST[0]) if u in toy_corpus(99)[0]]
+    assert result.tests["t"].seen == seen
+    assert f"{len(seen)} of the 30 rows of 't' also occur in training" in str(result)
+    assert "better" in result._repr_html_()
+    assert (
+        result.to_pandas().loc[0, "slot_f1"] == json.loads(result.to_json())["table"][0]["slot_f1"]
+    )
+
+
+def test_cross_validation_tests_each_row_once_and_never_on_a_copy():
+    X = [
+        cl.Utterance([f"{a}{b}".swapcase() if k else f"{a}{b}"])
+        for a in "abcd"
+        for b in "xyz"
+        for k in (0, 1)
+    ]
+    y = [[f"B-{u.tokens[0].lower()}"] for u in X]
+    search = GridSearchCV(cl.JointTagger(), {"tagger__crf__c2": [0.1, 1]}, cv=cl.UtteranceFolds(2))
+    for cv in (3, KFold(3, shuffle=True, random_state=0)):
+        (run,) = cl.compare({"m": search}, (X, y), cv=cv).runs
+        assert (run.test, len(run.predictions), run.scores["slot_f1"]) == (
+            "cross-validation",
+            24,
+            0,
+        )
+        assert run.curves == [("regularisation", [0.1, 1], [0, 0])]
+
+
+@pytest.mark.parametrize(
+    ("bad", "n_jobs", "reason"), [(Broken, None, "no luck"), (Fatal, 2, "Terminated")]
+)
+def test_a_model_that_fails_is_shown_and_the_rest_go_on(bad, n_jobs, reason):
+    with pytest.warns(UserWarning, match=f"'bad' failed: .*{reason}"):
+        result = cl.compare(
+            {"bad": bad(), "good": cl.JointTagger()}, TRAIN, {"t": TEST}, n_jobs=n_jobs
+        )
+    assert [run.model for run in result.runs] == ["good"]
+    assert all(reason in text for text in (str(result), result.to_csv(), result.to_html()))
+    with pytest.raises(cl.InputError, match="failed"):
+        result.mean("bad", "t")
+
+
+def test_an_interrupted_comparison_resumes_and_a_changed_file_is_noticed(tmp_path, monkeypatch):
+    template = tmp_path / "template"
+    template.write_text("U0:%x[0,0]")
+    models = {"m": make_pipeline(cl.TemplateFeatures(template), cl.CRF())}
+    with pytest.raises(KeyboardInterrupt):
+        cl.compare(models | {"stop": Interrupted()}, TRAIN, {"t": TEST}, keep=tmp_path)
+    monkeypatch.setattr(cl.CRF, "fit", Broken.fit)
+    assert not cl.compare(models, TRAIN, {"t": TEST}, keep=tmp_path).failures
+    template.write_text("U0:%x[-1,0]")
+    with pytest.warns(UserWarning, match="no luck"):
+        cl.compare(models, TRAIN, {"t": TEST}, keep=tmp_path)
+
+
+def test_names_stay_text_in_every_export():
+    name = "=1+1|<script>*[a](b)\nx"
+    result = cl.compare({name: cl.JointTagger()}, TRAIN, {"@t": TEST})
+    assert list(csv.reader(io.StringIO(result.to_csv())))[1][:2] == [f"'{name}", "'@t"]
+    assert r"=1+1\|&lt;script&gt;\*\[a\](b) x" in result.to_markdown()
+    assert "<script>" not in result._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"baseline": "x"}, "baseline must be one of 'm'"),
+        ({"tests": {"t": (TEST[0], TEST[1][::-1])}}, "'t', row 0: . tokens but . tags"),
+        ({"models": {"m": cl.JointTagger}}, "no estimator"),
+        ({"cv": 99}, "lower cv"),
+    ],
+)
+def test_mistakes_are_refused_before_any_fit(options, message):
+    with pytest.raises(cl.InputError, match=message):
+        cl.compare(**{"models": {"m": Broken()}, "train": TRAIN} | options)

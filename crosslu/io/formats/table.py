@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from crosslu.core.errors import InputError
 from crosslu.core.limits import MAX_CHARACTERS
+from crosslu.core.spreadsheets import guard, unguard
 from crosslu.core.tokenizing import Splitter
 from crosslu.io.fields import field_of
 from crosslu.io.marks import write_marks
@@ -18,8 +19,6 @@ from crosslu.io.spans import pieces_of
 
 _TEXT_FIELDS = {"text", "marked", "tokens"}
 _TITLE_LINES = 30
-# What a spreadsheet would take for a formula, a number or a date gets an apostrophe before it.
-_NOT_TEXT = re.compile(r"'*+(?:\s*+[=+\-@]|\d[\d.,:/-]*+$)")
 _QUOTE_TOKEN = re.compile(r'(?:^|\t)"(?: [^ ]|\t)', re.MULTILINE)
 
 
@@ -76,7 +75,7 @@ def read_table(source: Source) -> Iterator[Row]:
                 f"{len(cells)} cells where the header has {width}: give each row all its cells, "
                 f"and put quotes around a cell that holds {header.delimiter!r}"
             )
-        record = {field: _unguard(cells[index]) for field, index in places.items()}
+        record = {field: unguard(cells[index]) for field, index in places.items()}
         if not any(record.get(field) for field in _TEXT_FIELDS):
             raise InputError("the row has no text: fill it in or remove the row")
         if not record.get("tokens"):
@@ -127,10 +126,6 @@ def _quotes_are_text(body: str) -> bool:
     return any("\t" in cell for row in islice(rows, 1, None) for cell in row)
 
 
-def _unguard(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _NOT_TEXT.match(cell) else cell
-
-
 def _write(rows: Sequence[dict[str, Any]], delimiter: str) -> str:
     """Write the first two columns, and the others where some row fills them."""
     names = [n for i, n in enumerate(rows[0]) if i < 2 or any(r[n] is not None for r in rows)]
@@ -139,7 +134,7 @@ def _write(rows: Sequence[dict[str, Any]], delimiter: str) -> str:
     writer.writerow(names)
     for row in rows:
         cells = ["" if row[name] is None else row[name] for name in names]
-        writer.writerow(f"'{c}" if isinstance(c, str) and _NOT_TEXT.match(c) else c for c in cells)
+        writer.writerow(map(guard, cells))
     return file.getvalue()
 
 

@@ -1,0 +1,158 @@
+"""Plots of a comparison. Each draws on ``ax``, or on a new pyplot figure, and returns the axes."""
+
+import textwrap
+from collections.abc import Iterable
+from typing import Any
+
+from crosslu.core.errors import InputError
+from crosslu.core.optional import require
+from crosslu.core.parameters import check_choice
+from crosslu.evaluation.comparison import Comparison
+from crosslu.evaluation.curves import Curve
+
+COSTS = {
+    "fit_seconds": "Time to fit, s",
+    "latency_ms": "Time for one utterance, ms",
+    "model_bytes": "Size, bytes",
+}
+_MARKERS = "osD^vP*X"
+
+
+class NothingToPlot(InputError):
+    """The comparison lacks what a plot shows."""
+
+
+def plot_scores(result: Comparison, metric: str = "slot_f1", ax: Any = None) -> Any:
+    """Draw each model's score on each test set, with its interval."""
+    records = _having(result, metric)
+    models, tests = (list(dict.fromkeys(r[key] for r in records)) for key in ("model", "test"))
+    ax, handles = _axes(ax), {}
+    for record in records:
+        k, value = tests.index(record["test"]), record[metric]
+        height = models.index(record["model"]) + 0.6 * ((k + 0.5) / len(tests) - 0.5)
+        reach = [[abs(record.get(f"{metric}_{end}", value) - value)] for end in ("low", "high")]
+        handles[record["test"]] = ax.errorbar(value, height, xerr=reach, capsize=3, **_style(k))
+    ax.set_yticks(range(len(models)), list(map(_label, models)))
+    ax.set_ylim(len(models) - 0.5, -0.5)
+    return _finished(ax, handles, f"{metric}, with 95% intervals", "")
+
+
+def plot_cost(
+    result: Comparison,
+    cost: str = "fit_seconds",
+    metric: str = "slot_f1",
+    test: str | None = None,
+    ax: Any = None,
+) -> Any:
+    """Draw the score on one test set, by default the first, against one of ``COSTS``."""
+    check_choice("cost", cost, COSTS)
+    records = _having(result, metric, cost)
+    tests = list(dict.fromkeys(record["test"] for record in records))
+    check_choice("test", test := tests[0] if test is None else test, tests)
+    ax, handles = _axes(ax), {}
+    for k, record in enumerate(r for r in records if r["test"] == test):
+        value = record[metric]
+        reach = [[abs(record.get(f"{metric}_{end}", value) - value)] for end in ("low", "high")]
+        handles[record["model"]] = ax.errorbar(record[cost], value, reach, capsize=3, **_style(k))
+    _logarithmic(ax)
+    return _finished(ax, handles, COSTS[cost], f"{metric} on {test}")
+
+
+def plot_regularisation(result: Comparison, ax: Any = None) -> Any:
+    """Draw the cross-validated score along ``c2``, for each model that searched it."""
+    lines = _curves(result, "regularisation")
+    ax = _lines(lines, ax, "c2", "Cross-validated score", "No model searched c2.")
+    _logarithmic(ax)
+    return ax
+
+
+def plot_noise(result: Comparison, metric: str = "slot_f1", ax: Any = None) -> Any:
+    """Draw the score against the share of augmented rows.
+
+    The points are models that differ only in their ``ratio``, or those of a search over it.
+    """
+    lines = {f"{name}, cross-validated": c for name, c in _curves(result, "noise").items()}
+    for shares in result.noise_shares:
+        points: dict[str, list[tuple[float, float]]] = {}
+        for r in (r for r in result.records if r["model"] in shares and metric in r):
+            points.setdefault(r["test"], []).append((shares[r["model"]], r[metric]))
+        for test, found in points.items():
+            name = test if len(result.noise_shares) == 1 else f"{next(iter(shares))}: {test}"
+            lines[name] = Curve("noise", *map(list, zip(*sorted(found), strict=True)))
+    missing = "No models differ in their ratio alone, and none searched it."
+    return _lines(lines, ax, "Share of rows augmented", metric, missing)
+
+
+def plot_training(result: Comparison, held_out: bool = False, ax: Any = None) -> Any:
+    """Draw each neural model's loss, or its held-out score, over the epochs of its first seed."""
+    lines = _curves(result, "held out" if held_out else "loss")
+    name = "Held-out score" if held_out else "Training loss"
+    ax = _lines(lines, ax, "Epoch", name, f"No model has a {name.lower()} by epoch.", marks=False)
+    ax.xaxis.get_major_locator().set_params(integer=True)
+    return ax
+
+
+def _having(result: Comparison, *keys: str) -> list[dict[str, Any]]:
+    records = [record for record in result.records if record.keys() >= set(keys)]
+    if not records:
+        raise NothingToPlot(f"The comparison has no {' with '.join(keys)}.")
+    return records
+
+
+def _curves(result: Comparison, kind: str) -> dict[str, Curve]:
+    found: dict[str, Curve] = {}
+    for run in result.runs:
+        for curve in (curve for curve in run.curves if curve.kind == kind):
+            found.setdefault(run.model, curve)
+    return found
+
+
+def _lines(
+    lines: dict[str, Curve], ax: Any, x: str, y: str, missing: str, marks: bool = True
+) -> Any:
+    if not lines:
+        raise NothingToPlot(missing)
+    ax, handles = _axes(ax), {}
+    for k, (name, curve) in enumerate(lines.items()):
+        size = 6 if marks or len(curve.x) == 1 else 0
+        (handles[name],) = ax.plot(curve.x, curve.y, markersize=size, **_style(k))
+    return _finished(ax, handles, x, y)
+
+
+def _axes(ax: Any) -> Any:
+    if ax is not None:
+        return ax
+    require("matplotlib", "Plotting")
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def _style(number: int) -> dict[str, str]:
+    return {"color": f"C{number}", "marker": _MARKERS[number % len(_MARKERS)]}
+
+
+def _label(name: str) -> str:
+    """Keep a name short and plain: matplotlib reads what stands between dollars as a formula."""
+    shown = "".join(c if c.isprintable() else " " for c in name)
+    return textwrap.fill(shown, 28, max_lines=2, placeholder="…").replace("$", r"\$")
+
+
+def _logarithmic(ax: Any) -> None:
+    from matplotlib import ticker
+
+    ax.set_xscale("log")
+    low, high = ax.get_xlim()
+    ax.set_xlim(low / 1.5, high * 1.5)
+    ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 100 * low else (1,)))
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_minor_formatter(ticker.NullFormatter())
+
+
+def _finished(ax: Any, handles: dict[str, Any], x: str, y: str) -> Any:
+    ax.set(xlabel=x.replace("$", r"\$"), ylabel=_label(y))
+    ax.grid(alpha=0.3)
+    ax.spines[["top", "right"]].set_visible(False)
+    names: Iterable[str] = (f" {_label(name)}" for name in handles)  # "_x" would be left out.
+    ax.legend(handles.values(), list(names), frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    return ax

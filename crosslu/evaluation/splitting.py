@@ -1,0 +1,34 @@
+"""Folds that keep groups and repeated utterances together, for scikit-learn's searches."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from crosslu.core.checks import as_frames, as_rows
+from crosslu.core.groups import group_folds, split_groups
+
+
+def content_of(row: Any) -> str:
+    """Return what makes two rows the same: their letters, whatever the case and spacing."""
+    tokens = getattr(row, "tokens", row)
+    text = tokens if isinstance(tokens, str) else "".join(map(str, tokens))
+    return "".join(text.split()).casefold()
+
+
+@dataclass(frozen=True)
+class UtteranceFolds:
+    """A ``cv`` under which no test row, copy of it or row of its ``Frame.group`` is trained on."""
+
+    n_splits: int = 5
+
+    def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield the training and test rows of each fold. Any ``groups`` stay together too."""
+        frames = as_frames(y)
+        together = split_groups(list(map(content_of, as_rows(X, "X"))), frames, groups)
+        yield from group_folds(self.n_splits, together, frames)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of folds."""
+        return self.n_splits

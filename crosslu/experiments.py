@@ -1,0 +1,196 @@
+"""Comparisons that are described in a TOML file, or by a few options."""
+
+import difflib
+import tomllib
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sklearn.model_selection import GridSearchCV
+
+import crosslu as cl
+from crosslu import recipes
+from crosslu.core.errors import InputError
+from crosslu.core.languages import primary_language
+from crosslu.core.parameters import as_list
+from crosslu.evaluation.splitting import UtteranceFolds
+from crosslu.io.files import read_text
+from crosslu.io.reading import read_corpus
+
+Data = tuple[list[cl.Utterance], list[cl.Frame]]
+_NUMBER, _NAMES = (int, float), (str, list)
+_TRANSLATOR = {"translator": str, "mt_model": str, "mt_url": str}
+_EXPERIMENT = {"train": (str, dict, list), "tests": dict, "models": dict, "lang": str}
+_EXPERIMENT |= {"seeds": list, "cv": int, "baseline": str, **_TRANSLATOR}
+_READING = dict.fromkeys(["lang", "split", "format", "encoding", "errors"], str) | {"columns": list}
+_CORPUS = {"path": str, "corpus": str, "rows": int, **_READING}
+_MODEL: dict[str, Any] = {
+    "model": str,
+    "search": bool,
+    "vectors": str,
+    "encoder": str,
+    "speech": bool,
+}
+_MODEL |= {"pivot": _NAMES, "ratio": (*_NUMBER, list), "translate_test": _NAMES, "to": _NAMES}
+_MODEL |= {"strategy": str, "params": dict, "grid": dict, **_TRANSLATOR}
+_KINDS = {str: "a text in quotes", dict: "a table", list: "a list", bool: "true or false"}
+
+
+@dataclass
+class Experiment:
+    """The arguments of ``compare``, and the files that they came from."""
+
+    models: dict[str, Any]
+    train: Data
+    tests: dict[str, Data]
+    options: dict[str, Any]
+    inputs: list[Path]
+
+    def run(self, **options: Any) -> cl.Comparison:
+        """Call ``compare``, with further options such as ``n_jobs`` and ``keep``."""
+        return cl.compare(self.models, self.train, self.tests or None, **self.options | options)
+
+
+def load_experiment(path: Path) -> Experiment:
+    """Read an experiment file. Its paths count from its own folder."""
+    try:
+        settings = tomllib.loads(read_text(path, "utf-8"))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+    with _within(str(path)):
+        experiment = make_experiment(settings, path.parent)
+    experiment.inputs.append(path)
+    return experiment
+
+
+def make_experiment(settings: Mapping[str, Any], folder: Path) -> Experiment:
+    """Check the settings, read the corpora, and build the models."""
+    _check(settings, _EXPERIMENT, required=("train", "models"))
+    for name, model in settings["models"].items():
+        with _within(f"models.{name}"):
+            _check(model, _MODEL)
+    inputs: list[Path] = []
+    with _within("train"):
+        train = _corpus(settings["train"], settings.get("lang"), folder, inputs)
+    tests, models = {}, {}
+    for name, given in settings.get("tests", {}).items():
+        with _within(f"tests.{name}"):
+            tests[name] = _corpus(given, settings.get("lang"), folder, inputs)
+    shared = {key: settings[key] for key in _TRANSLATOR if key in settings}
+    for name, given in settings["models"].items():
+        own = given if "translator" in given else shared | given
+        with _within(f"models.{name}"):
+            for share in (shares := as_list(given.get("ratio", 1.0))):
+                label = name if len(shares) == 1 else f"{name}, ratio {share}"
+                models[label] = _model(own | {"share": share}, settings.get("lang"), train, folder)
+    if "baseline" in settings:
+        _check_name("baseline", settings["baseline"], models)
+    if not all(type(seed) is int and seed >= 0 for seed in settings.get("seeds", ())):
+        raise InputError("seeds must be a list of whole numbers such as [0, 1, 2].")
+    options = {key: settings[key] for key in ("seeds", "cv", "baseline") if key in settings}
+    return Experiment(models, train, tests, options, inputs)
+
+
+def _corpus(given: Any, lang: str | None, folder: Path, inputs: list[Path]) -> Data:
+    X: list[cl.Utterance] = []
+    y: list[cl.Frame] = []
+    for part in as_list(given):
+        part = {"path": part} if isinstance(part, str) else part
+        _check(part, _CORPUS)
+        if not part.keys() & {"path", "corpus"}:
+            raise InputError("give a path, or corpus with the name of a public one.")
+        root = cl.fetch_corpus(part["corpus"]) if "corpus" in part else folder
+        path = root / Path(part.get("path", "")).expanduser()
+        options: dict[str, Any] = {key: part[key] for key in _READING if key in part}
+        corpus = read_corpus(path, options.pop("lang", lang), **options)
+        if len(corpus.splits) > 1:
+            raise InputError(f"{path} holds the splits {', '.join(corpus.splits)}: give a split.")
+        n_rows = min(len(corpus.X), part.get("rows", len(corpus.X)))
+        rows = [k * len(corpus.X) // n_rows for k in range(n_rows)]
+        X, y = X + [corpus.X[row] for row in rows], y + [corpus.y[row] for row in rows]
+        inputs.append(path)
+    return X, y
+
+
+def _model(given: dict[str, Any], lang: str | None, train: Data, folder: Path) -> Any:
+    """Build a model from the inside out: the tagger, its noise, and its way into a language."""
+    vectors = folder / given["vectors"] if "vectors" in given else None
+    options = {"search": given.get("search", False), "encoder": given.get("encoder")}
+    model = recipes.make_model(given.get("model", "crf"), vectors=vectors, **options)
+    model.set_params(**_parameters(model, given.get("params", {})))
+    pivots, tested, targets = (as_list(given.get(k, [])) for k in ("pivot", "translate_test", "to"))
+    has_noise, languages = pivots or given.get("speech"), [*pivots, *tested, *targets]
+    if "ratio" in given and not has_noise:
+        raise InputError("ratio needs pivot or speech.")
+    if ("strategy" in given and not targets) or (tested and targets):
+        raise InputError("strategy goes with to, and translate_test without it.")
+    if not all(isinstance(code, str) and code for code in languages):
+        raise InputError(f"wanted language codes such as 'es', got {languages}.")
+    source = primary_language(train[0], lang, "lang") if has_noise or languages else ""
+    if languages:
+        name = given.get("translator", "auto")
+        name = str(folder / name) if (folder / name).is_file() else name
+        mt = recipes.make_translator(
+            name, source, languages, given.get("mt_model"), given.get("mt_url")
+        )
+    tagger = model
+    if has_noise:
+        noises = [cl.RoundTrip(mt, pivots, source=source)] if pivots else []
+        speech = [cl.SpeechNoise(source=source)] * given.get("speech", False)
+        model = cl.MultiStyle(model, [*noises, *speech], given["share"])
+    if tested:
+        model = cl.TranslateTest(model, mt, primary=source, languages=tested)
+    if targets:
+        strategy = given.get("strategy", "auto")
+        _check_name("strategy", strategy, ["auto", *recipes.STRATEGIES])
+        if strategy == "auto":
+            strategy, _ = recipes.choose_strategy(tagger, mt, source, targets, train[0])
+        model = cl.make_ported(mt, targets, model, strategy, source)
+    if "grid" not in given:
+        return model
+    grid = {key: as_list(v) for key, v in _parameters(model, given["grid"]).items()}
+    return GridSearchCV(model, grid, cv=UtteranceFolds(), error_score="raise")
+
+
+def _parameters(model: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Spell out each name, of which the last parts will do: ``c2`` for ``tagger__crf__c2``."""
+    known, found = list(model.get_params()), {}
+    for name, value in given.items():
+        fitting = [key for key in known if f"__{key}".endswith(f"__{name}")]
+        if not fitting:
+            _check_name("parameter", name, {key.rpartition("__")[2] for key in known})
+        if len(fitting) > 1 and name not in fitting:
+            raise InputError(f"the parameter {name!r} may be {' or '.join(fitting)}: write it out.")
+        found[name if name in fitting else fitting[0]] = value
+    return found
+
+
+def _check(table: Any, kinds: Mapping[str, Any], required: Collection[str] = ()) -> None:
+    if not isinstance(table, dict):
+        raise InputError(f"wanted a table of settings, got {table!r:.60}.")
+    for key, value in table.items():
+        _check_name("setting", key, kinds)
+        if type(value) not in as_list(kinds[key]):
+            wanted = dict.fromkeys(_KINDS.get(kind, "a number") for kind in as_list(kinds[key]))
+            raise InputError(f"{key} must be {' or '.join(wanted)}, got {value!r:.60}.")
+    for key in (key for key in required if not table.get(key)):
+        raise InputError(f"{key} is missing.")
+
+
+def _check_name(kind: str, name: str, known: Collection[str]) -> None:
+    if name not in known:
+        close = difflib.get_close_matches(name, list(known), 1)
+        hint = (
+            f"Did you mean {close[0]!r}?" if close else f"Choose from {', '.join(sorted(known))}."
+        )
+        raise InputError(f"unknown {kind} {name!r}. {hint}")
+
+
+@contextmanager
+def _within(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
