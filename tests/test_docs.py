@@ -38,9 +38,8 @@ def test_docstrings(name):
 
 @pytest.mark.parametrize("page", ALL_PAGES)
 def test_the_links_lead_somewhere(page):
-    for name, anchor in re.findall(
-        r"\]\((?!http)([^)#]*)#?([^)]*)\)", (ROOT / page).read_text("utf-8")
-    ):
+    text = re.sub(r"`[^`\n]*`", "", (ROOT / page).read_text("utf-8"))
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         target = (ROOT / page).parent / name if name else ROOT / page
         assert target.exists()
         if anchor:

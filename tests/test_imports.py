@@ -16,7 +16,7 @@ MAY_IMPORT = {
     "base": "core evaluation.metrics",
     "inference": "core base",
     "features": MODELS,
-    "crf": f"{MODELS} features evaluation.scoring",
+    "crf": f"{MODELS} features align.projection evaluation.scoring",
     "neural": f"{MODELS} pieces pretrained io.files",
     "mt": "core pretrained",
     "align": "core chain pieces pretrained",

@@ -46,7 +46,7 @@ def lay_out(records: list[dict[str, Any]], metrics: list[str], baseline: str | N
     ):
         notes += [note] * any(f"{metric}_{ending}" in r for r in records for metric in metrics)
     if gains:
-        notes.append(f"Gains over {baseline!r}: paired tests, with Holm's adjustment.")
+        notes.append(f"Gains over {baseline!r}: paired tests, Holm-adjusted.")
     for record in records:
         if "failure" in record:
             rows.append([record["model"], "failed", *["-"] * (len(header) - 2)])
