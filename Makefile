@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint gpu
+.PHONY: demo test lint bench gpu
 
 demo: .venv/demo
 	$(BIN)/crosslu demo --output build/demo
@@ -14,6 +14,10 @@ lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Takes about three hours, half of it sklearn-crfsuite's search.
+bench: .venv/dev
+	for script in pipelines/bench_*.py; do echo $$script; OMP_NUM_THREADS=1 $(BIN)/python $$script || exit; done
 
 # Needs a $(PYTHON) that has the dev extra and a CUDA build of torch.
 gpu:

@@ -24,8 +24,8 @@ def object_array(rows: Sequence[Any]) -> np.ndarray:
 
 def parts_of(value: Any) -> Iterator[Any]:
     """Yield an estimator and all that its parameters hold, at any depth."""
-    if isinstance(value, (list, tuple)):
-        for item in value:
+    if isinstance(value, (list, tuple, dict)):
+        for item in value.values() if isinstance(value, dict) else value:
             yield from parts_of(item)
     elif hasattr(value, "get_params") and not isinstance(value, type):
         yield value

@@ -15,11 +15,13 @@ from crosslu import recipes
 from crosslu.core.errors import InputError
 from crosslu.core.languages import primary_language
 from crosslu.core.parameters import as_list
+from crosslu.evaluation.jobs import named_paths
 from crosslu.evaluation.splitting import UtteranceFolds
 from crosslu.io.files import read_text
 from crosslu.io.reading import read_corpus
 
 Data = tuple[list[cl.Utterance], list[cl.Frame]]
+Gazetteers = dict[str, list[str]]
 _NUMBER, _NAMES = (int, float), (str, list)
 _TRANSLATOR = {"translator": str, "mt_model": str, "mt_url": str}
 _EXPERIMENT = {"train": (str, dict, list), "tests": dict, "models": dict, "lang": str}
@@ -73,18 +75,21 @@ def make_experiment(settings: Mapping[str, Any], folder: Path) -> Experiment:
             _check(model, _MODEL)
     inputs: list[Path] = []
     with _within("train"):
-        train = _corpus(settings["train"], settings.get("lang"), folder, inputs)
+        train, gazetteers = _corpus(settings["train"], settings.get("lang"), folder, inputs)
     tests, models = {}, {}
     for name, given in settings.get("tests", {}).items():
         with _within(f"tests.{name}"):
-            tests[name] = _corpus(given, settings.get("lang"), folder, inputs)
+            tests[name], _ = _corpus(given, settings.get("lang"), folder, inputs)
     shared = {key: settings[key] for key in _TRANSLATOR if key in settings}
     for name, given in settings["models"].items():
         own = given if "translator" in given else shared | given
         with _within(f"models.{name}"):
             for share in (shares := as_list(given.get("ratio", 1.0))):
                 label = name if len(shares) == 1 else f"{name}, ratio {share}"
-                models[label] = _model(own | {"share": share}, settings.get("lang"), train, folder)
+                models[label] = _model(
+                    own | {"share": share}, settings.get("lang"), train, gazetteers, folder
+                )
+    inputs += [Path(path) for model in models.values() for _, path in named_paths(model)]
     if "baseline" in settings:
         _check_name("baseline", settings["baseline"], models)
     if not all(type(seed) is int and seed >= 0 for seed in settings.get("seeds", ())):
@@ -93,7 +98,10 @@ def make_experiment(settings: Mapping[str, Any], folder: Path) -> Experiment:
     return Experiment(models, train, tests, options, inputs)
 
 
-def _corpus(given: Any, lang: str | None, folder: Path, inputs: list[Path]) -> Data:
+def _corpus(
+    given: Any, lang: str | None, folder: Path, inputs: list[Path]
+) -> tuple[Data, Gazetteers]:
+    corpora = []
     X: list[cl.Utterance] = []
     y: list[cl.Frame] = []
     for part in as_list(given):
@@ -106,18 +114,25 @@ def _corpus(given: Any, lang: str | None, folder: Path, inputs: list[Path]) -> D
         options: dict[str, Any] = {key: part[key] for key in _READING if key in part}
         corpus = read_corpus(path, options.pop("lang", lang), **options)
         if len(corpus.splits) > 1:
-            raise InputError(f"{path} holds the splits {', '.join(corpus.splits)}: give a split.")
+            raise InputError(
+                f"{path} holds the splits {', '.join(corpus.splits)}: give a split (--split)."
+            )
         n_rows = min(len(corpus.X), part.get("rows", len(corpus.X)))
         rows = [k * len(corpus.X) // n_rows for k in range(n_rows)]
         X, y = X + [corpus.X[row] for row in rows], y + [corpus.y[row] for row in rows]
         inputs.append(path)
-    return X, y
+        corpora.append(corpus)
+    return (X, y), recipes.lookup_tables(corpora)
 
 
-def _model(given: dict[str, Any], lang: str | None, train: Data, folder: Path) -> Any:
+def _model(
+    given: dict[str, Any], lang: str | None, train: Data, gazetteers: Gazetteers, folder: Path
+) -> Any:
     """Build a model from the inside out: the tagger, its noise, and its way into a language."""
     vectors = folder / given["vectors"] if "vectors" in given else None
-    options = {"search": given.get("search", False), "encoder": given.get("encoder")}
+    encoder = given.get("encoder")
+    encoder = str(folder / encoder) if encoder and (folder / encoder).is_dir() else encoder
+    options = {"search": given.get("search", False), "encoder": encoder, "gazetteers": gazetteers}
     model = recipes.make_model(given.get("model", "crf"), vectors=vectors, **options)
     model.set_params(**_parameters(model, given.get("params", {})))
     pivots, tested, targets = (as_list(given.get(k, [])) for k in ("pivot", "translate_test", "to"))
@@ -156,14 +171,22 @@ def _model(given: dict[str, Any], lang: str | None, train: Data, folder: Path) -
 
 def _parameters(model: Any, given: Mapping[str, Any]) -> dict[str, Any]:
     """Spell out each name, of which the last parts will do: ``c2`` for ``tagger__crf__c2``."""
-    known, found = list(model.get_params()), {}
-    for name, value in given.items():
+    known, found, pending = model.get_params(), {}, list(given.items())
+    for name, value in pending:
+        if name.endswith("random_state"):
+            raise InputError("the seeds set random_state: give seeds for the whole experiment.")
         fitting = [key for key in known if f"__{key}".endswith(f"__{name}")]
         if not fitting:
             _check_name("parameter", name, {key.rpartition("__")[2] for key in known})
         if len(fitting) > 1 and name not in fitting:
             raise InputError(f"the parameter {name!r} may be {' or '.join(fitting)}: write it out.")
-        found[name if name in fitting else fitting[0]] = value
+        key = name if name in fitting else fitting[0]
+        if not hasattr(known[key], "get_params"):
+            found[key] = value
+        elif isinstance(value, dict):  # TOML reads crf.c2 as a table.
+            pending += [(f"{key}__{inner}", item) for inner, item in value.items()]
+        else:
+            raise InputError(f"{name!r} is a part of the model: set one of its parameters.")
     return found
 
 
@@ -172,6 +195,8 @@ def _check(table: Any, kinds: Mapping[str, Any], required: Collection[str] = ())
         raise InputError(f"wanted a table of settings, got {table!r:.60}.")
     for key, value in table.items():
         _check_name("setting", key, kinds)
+        if value == [] or (key == "rows" and type(value) is int and value < 1):
+            raise InputError(f"{key} is {value}: give at least one, or leave it out.")
         if type(value) not in as_list(kinds[key]):
             wanted = dict.fromkeys(_KINDS.get(kind, "a number") for kind in as_list(kinds[key]))
             raise InputError(f"{key} must be {' or '.join(wanted)}, got {value!r:.60}.")
@@ -192,5 +217,5 @@ def _check_name(kind: str, name: str, known: Collection[str]) -> None:
 def _within(place: str) -> Iterator[None]:
     try:
         yield
-    except InputError as error:
+    except (ValueError, OSError, RuntimeError) as error:  # The last two from impossible paths.
         raise InputError(f"{place}: {error}") from None

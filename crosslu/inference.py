@@ -24,7 +24,7 @@ def unwrap(model: Any) -> tuple[list[Any], BaseTagger]:
         check_is_fitted(tagger)
         raise InputError(
             "Wanted a crosslu tagger, or a Pipeline or refitted search that ends in one; "
-            f"got {type(tagger).__name__}."
+            f"got {type(tagger).__module__}.{type(tagger).__name__}."
         )
     check_is_fitted(tagger)
     return transformers, tagger

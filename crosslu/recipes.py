@@ -1,6 +1,6 @@
 """Ready combinations of the parts, and what can be told of a fitted model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +62,7 @@ def make_model(
     search: bool = False,
     vectors: Path | None = None,
     encoder: str | None = None,
+    gazetteers: Mapping[str, Any] | None = None,
     seed: int = 0,
 ) -> Any:
     """Return an unfitted model of one language: "crf", "blstm" or "transformer"."""
@@ -79,9 +80,19 @@ def make_model(
         default = cl.TransformerCRF(random_state=seed)
         return default.set_params(model=encoder) if encoder else default
     features, crf = default_tagger()
+    features.set_params(gazetteers=gazetteers or None)
     return cl.JointTagger(
         make_pipeline(features, cl.CRFCV(_C2S, margin=crf.margin) if search else crf)
     )
+
+
+def lookup_tables(corpora: Iterable[Any]) -> dict[str, list[str]]:
+    """Return the lists of names that some corpora have, such as Rasa's lookup tables."""
+    tables: dict[str, list[str]] = {}
+    for corpus in corpora:
+        for name, phrases in corpus.gazetteers.items():
+            tables.setdefault(name, []).extend(phrases)
+    return tables
 
 
 def make_translator(
@@ -131,6 +142,8 @@ def choose_strategy(
         return "train", "the encoder reads the target language itself"
     if not isinstance(translator, (cl.HFTranslator, cl.ApertiumTranslator)):
         return "train", "the model then needs neither a service nor a table"
+    if fault := _fault(translator, [(source, target) for target in targets]):
+        raise TranslationError(fault)
     if _fault(translator, [(target, source) for target in targets]):
         return "train", f"the translator does not translate back into {source}"
     return "vote", "the translator runs here in both directions"

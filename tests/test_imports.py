@@ -22,7 +22,7 @@ MAY_IMPORT = {
     "align": "core chain pieces pretrained",
     "transfer": f"{MODELS} align mt",
     "io": "core __version__",
-    "evaluation": "core base inference io.files __version__",
+    "evaluation": "crosslu core base inference io.files __version__",
     "recipes": "crosslu core inference crf",
     "experiments": "crosslu core io evaluation recipes",
     "demo": "crosslu core",

@@ -26,6 +26,9 @@ def augment(
     translator: shared.Translator = "auto",
     mt_model: shared.MtModel = None,
     mt_url: shared.MtUrl = None,
+    output_as: Annotated[
+        str, Option("--as", help="The format to write; by default the suffix tells.")
+    ] = "auto",
     report: Annotated[Path | None, Option(help="By default OUTPUT.report.json.")] = None,
     seed: Annotated[int, Option(min=0, help="For the variants and the errors.")] = 0,
     allow_loss: shared.AllowLoss = False,
@@ -41,9 +44,11 @@ def augment(
     Example: crosslu augment train.conll --lang en --to es -o es.jsonl
     """
     from crosslu.io.files import read_text, replacing
+    from crosslu.io.writing import output_format
     from crosslu.recipes import make_translator
 
-    if sum(map(bool, [to, pivot, speech or heard])) != 1:
+    codes = shared.split_commas(to or pivot)
+    if sum(map(bool, [to, pivot, speech or heard])) != 1 or not (codes or speech or heard):
         raise InputError("Give one of --to, --pivot and --speech.")
     report = report or output.with_name(f"{output.name}.report.json")
     if report.resolve() == output.resolve():
@@ -51,17 +56,17 @@ def augment(
     for path in (output, report):
         shared.refuse_to_overwrite(path, [corpus, Path(translator), *(heard or ())])
         shared.check_writable(path)
+    written = output_format(output, output_as)
     data = shared.read(corpus, lang, split, format, encoding, columns, errors)
-    codes = shared.split_commas(to or pivot)
-    source = shared.source_language(data.X, codes if to else [], lang)
+    source = shared.source_language(data.X, codes, lang)
     options: dict[str, Any] = {"source": source, "n_variants": variants, "random_state": seed}
     augmenter: Any
     if codes:
         mt = make_translator(translator, source, codes, mt_model, mt_url)
         kind = crosslu.Translate if to else crosslu.RoundTrip
         augmenter = kind(mt, codes, protect=shared.split_commas(protect), **options)
-    elif protect:
-        raise InputError("--protect is for --to and --pivot.")
+    elif protect or mt_model or mt_url or translator != "auto":
+        raise InputError("--protect and the translator are for --to and --pivot.")
     else:
         augmenter = crosslu.SpeechNoise(**options)
         if heard:
@@ -71,7 +76,7 @@ def augment(
     if not new.X:
         raise InputError(f"No rows are left to write: {new.report}.")
     rows = [crosslu.Utterance(u.tokens, u.lang, columns=u.columns) for u in new.X]
-    crosslu.save_corpus(output, rows, new.y, allow_loss=allow_loss)
+    crosslu.save_corpus(output, rows, new.y, written, allow_loss=allow_loss)
     summary = {"output": str(output), **new.report.to_dict()}
     with replacing(report) as file:
         file.write(shared.json_line(summary | {"source": new.source.tolist()}).encode() + b"\n")

@@ -1,5 +1,6 @@
 """``crosslu compare``."""
 
+import os
 import re
 import sys
 from pathlib import Path
@@ -25,6 +26,10 @@ def compare(
         "report"
     ),
     lang: Annotated[str | None, Option(help="The training language.")] = None,
+    split: shared.Split = None,
+    test_split: Annotated[
+        str | None, Option(help="The split of each TEST, or else of TRAIN.")
+    ] = None,
     to: Annotated[str | None, Option(help="Compare the ways into this language.")] = None,
     model: Annotated[list[shared.Model] | None, Option(help="A kind of tagger to add.")] = None,
     translator: shared.Translator = "auto",
@@ -51,12 +56,23 @@ def compare(
         raise InputError(f"{output} is a file: give a folder for the report.")
     options = {"lang": lang, "mt_model": mt_model, "mt_url": mt_url}
     if files[0].lower().endswith(".toml"):
-        if files[1:] or to or model or translator != "auto" or any(options.values()):
+        if (
+            files[1:]
+            or split
+            or test_split
+            or to
+            or model
+            or translator != "auto"
+            or any(options.values())
+        ):
             raise InputError(f"Put the corpora, languages, translator and models in {files[0]}.")
         experiment = load_experiment(Path(files[0]))
     else:
-        settings: dict[str, Any] = {key: value for key, value in options.items() if value}
-        settings |= {"train": files[0], "tests": _tests(files, lang, to), "translator": translator}
+        if not to and (mt_model or mt_url or translator != "auto"):
+            raise InputError("The translator needs a language to port to: add --to.")
+        train = _given(path=files[0], split=split)
+        tests = _tests(train, files[1:] or files[:1] * bool(test_split), test_split, lang, to)
+        settings = _given(train=train, tests=tests, translator=translator, **options)
         experiment = make_experiment(settings | {"models": _models(to, model or [])}, Path())
     for name in REPORT_FILES:
         shared.refuse_to_overwrite(output / name, experiment.inputs)
@@ -90,26 +106,35 @@ def _models(to: str | None, kinds: list[shared.Model]) -> dict[str, dict[str, An
     }
 
 
-def _tests(files: list[str], lang: str | None, to: str | None) -> dict[str, dict[str, str]]:
-    if to and not files[1:]:
+def _given(**settings: Any) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if value}
+
+
+def _tests(
+    train: dict[str, str], files: list[str], split: str | None, lang: str | None, to: str | None
+) -> dict[str, dict[str, str]]:
+    if to and not files:
         raise InputError(f"--to needs a test corpus in {to}, after the training corpus.")
     tests = {}
-    for given in files[1:]:
-        match = None if Path(given).exists() else re.fullmatch(r"([\w-]{2,12})=(.+)", given)
-        code, path = match.groups() if match else (_language(files[0], given, lang, to), given)
-        tests[path] = {"path": path} | ({"lang": code} if code else {})
-    names = [Path(path).stem for path in tests]
+    for given in files:
+        match = None if os.path.exists(given) else re.fullmatch(r"([\w-]{2,12})=(.+)", given)
+        code, path = match.groups() if match else (_language(train, given, split, lang, to), given)
+        tests[given] = _given(path=path, split=split, lang=code)
+    names = [Path(test["path"]).stem for test in tests.values()]
     return dict(zip(names, tests.values(), strict=True)) if len({*names}) == len(names) else tests
 
 
-def _language(train: str, test: str, lang: str | None, to: str | None) -> str | None:
+def _language(
+    train: dict[str, str], test: str, split: str | None, lang: str | None, to: str | None
+) -> str | None:
     """Tell from its words whether a test corpus that states no language is in the target one."""
     from crosslu.io.reading import read_corpus
 
-    rows = read_corpus(Path(test)).X if to else []
+    rows = read_corpus(test, None, split).X if to else []
     if all(u.lang for u in rows):
         return None if rows else lang
-    known = {token.lower() for u in read_corpus(Path(train), lang).X for token in u.tokens}
+    own = read_corpus(train["path"], lang, train.get("split")).X
+    known = {token.lower() for u in own for token in u.tokens}
     words = [token.lower() in known for u in rows for token in u.tokens if token.isalpha()]
     share = sum(words) / max(1, len(words))
     if _FOREIGN_WORDS < share < _OWN_WORDS or (share >= _OWN_WORDS and not lang):

@@ -1,6 +1,7 @@
 """``crosslu predict``."""
 
 import sys
+import warnings
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -26,7 +27,7 @@ def predict(
 
     Example: crosslu predict model.crosslu texts.txt --lang es
     """
-    from crosslu.inference import splitter_of
+    from crosslu.inference import splitter_of, taggers_in
     from crosslu.io.files import accessing, stream_lines
 
     with ExitStack() as stack:
@@ -36,6 +37,12 @@ def predict(
                 stream, name = stack.enter_context(file.open("rb")), str(file)
         loaded = crosslu.load(model, allow_remote=allow_remote)
         splitter = splitter_of(loaded)
+        for tagger in taggers_in(loaded) if lang is None else ():
+            if others := " or ".join(getattr(tagger, "aligners_", ())):
+                warnings.warn(
+                    f"Reading the input as {tagger.primary_}; for {others}, add --lang.",
+                    stacklevel=1,
+                )
         for batch in stream_lines(stream, name, encoding):
             for number, line in batch:
                 try:

@@ -97,16 +97,19 @@ def split_commas(given: Iterable[str] | None) -> list[str]:
     return [item.strip() for value in given or () for item in value.split(",") if item.strip()]
 
 
-def source_language(X: Iterable["Utterance"], targets: Iterable[str], lang: str | None) -> str:
+def source_language(X: Iterable["Utterance"], targets: list[str], lang: str | None) -> str:
     """Return the language of the rows that are to be translated."""
-    from crosslu.core.languages import base_language
+    from crosslu.core.languages import base_language, primary_language
 
-    stated = {base_language(u.lang) for u in X if u.lang}
-    others = sorted(stated - set(map(base_language, targets)) or stated)
-    if not (lang or len(others) == 1):
-        found = f"is in {', '.join(others)}" if others else "states no language"
-        raise InputError(f"The corpus {found}: add --lang, as in --lang en.")
-    return base_language(lang or others[0])
+    try:
+        source = primary_language(X, lang, "lang", targets)
+    except InputError as error:
+        raise InputError(
+            f"{str(error).partition(':')[0].rstrip('.')}: give --lang, as in --lang en."
+        ) from None
+    if source in map(base_language, targets):
+        raise InputError(f"The corpus is in {source} already: name another language.")
+    return source
 
 
 def refuse_to_overwrite(output: Path, inputs: Iterable[Path]) -> None:
@@ -125,5 +128,11 @@ def json_line(value: Any) -> str:
 
 def as_lines(summary: dict[str, Any]) -> str:
     """Return a summary with one name and value on each line."""
-    shown = {k: v if isinstance(v, str) else json_line(v) for k, v in summary.items()}
-    return "\n".join(f"{name.replace('_', ' '):<14}{value}" for name, value in shown.items())
+    lines = []
+    for name, value in summary.items():
+        is_prose = isinstance(value, list) and all(isinstance(v, str) and " " in v for v in value)
+        shown = [
+            v if isinstance(v, str) else json_line(v) for v in (value if is_prose else [value])
+        ]
+        lines.append(f"{name.replace('_', ' '):<14}" + f"\n{'':<14}".join(shown))
+    return "\n".join(lines)

@@ -2,9 +2,10 @@
 
 import sys
 import time
+import warnings
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -24,9 +25,11 @@ class Strategy(StrEnum):
 
 def train(
     corpora: Annotated[
-        list[Path], Argument(metavar="CORPUS...", help="Labelled files or folders.")
+        list[Path],
+        Argument(metavar="CORPUS...", help="Labelled files or folders, or an experiment file."),
     ],
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
+    pick: Annotated[str | None, Option(help="The model of an experiment file to train.")] = None,
     lang: shared.Lang = None,
     model: Annotated[shared.Model, Option(help="The kind of tagger.")] = shared.Model.crf,
     search: Annotated[bool, Option("--search", help="Cross-validate the regularisation.")] = False,
@@ -52,53 +55,73 @@ def train(
 
     Example: crosslu train train.conll --lang en --to es -o model.crosslu
     """
-    from crosslu import recipes
-
     inputs = [*corpora, Path(translator), *filter(None, [vectors, labelled])]
     shared.refuse_to_overwrite(output, inputs)
     if output.is_dir():
         raise InputError(f"{output} is a folder: give the model file's name.")
     shared.check_writable(output)
-    if dask and not search:
-        raise InputError("--dask is for --search.")
     targets = shared.split_commas(to)
     if labelled and len(targets) != 1:
         raise InputError("--labelled needs one language in --to.")
     if not targets and (mt_model or mt_url or {strategy, translator} != {"auto"}):
         raise InputError("The translator and the strategy need a language to port to: add --to.")
-    estimator = recipes.make_model(
-        model, search=search, vectors=vectors, encoder=encoder, seed=seed
-    )
-    parts = [shared.read(path, lang, split, format, encoding, columns, errors) for path in corpora]
-    if labelled:
-        parts.append(shared.read(labelled, targets[0], split, format, encoding, columns, errors))
-    X, y = [u for part in parts for u in part.X], [frame for part in parts for frame in part.y]
-    tagger, choices = estimator, {}
-    source = shared.source_language(X, targets, lang) if targets or speech else ""
-    if speech:
-        estimator = crosslu.MultiStyle(estimator, crosslu.SpeechNoise(source=source))
-    if targets:
-        mt = recipes.make_translator(translator, source, targets, mt_model, mt_url)
-        chosen, reason = str(strategy), "it was asked for"
-        if strategy == "auto":
-            chosen, reason = recipes.choose_strategy(tagger, mt, source, targets, X)
-        estimator = recipes.make_ported(mt, targets, estimator, chosen, source)
-        choices = {"strategy": recipes.STRATEGIES[chosen], "translator": type(mt).__name__}
-        print(
-            "Using {strategy} with {translator}, since".format(**choices),
-            f"{reason}.",
-            file=sys.stderr,
+    choices: dict[str, str] = {}
+    if pick or corpora[0].suffix.lower() == ".toml":
+        if (
+            corpora[1:]
+            or model != "crf"
+            or any([lang, search, to, speech, vectors, encoder, split])
+        ):
+            raise InputError("With an experiment file, give only --pick and --output.")
+        estimator, X, y = _picked(corpora[0], pick, output)
+    else:
+        from crosslu import recipes
+
+        if dask and not search:
+            raise InputError("--dask is for --search.")
+        options = split, format, encoding, columns, errors
+        parts = [shared.read(path, lang, *options) for path in corpora]
+        parts += [shared.read(labelled, targets[0], *options)] if labelled else []
+        X, y = [u for part in parts for u in part.X], [frame for part in parts for frame in part.y]
+        if any({"synonym", "synonyms"}.intersection(part.unread) for part in parts):
+            warnings.warn(
+                "Synonyms are not learned: a slot's value is the user's own words.", stacklevel=1
+            )
+        tables = recipes.lookup_tables(parts)
+        estimator = tagger = recipes.make_model(
+            model, search=search, vectors=vectors, encoder=encoder, gazetteers=tables, seed=seed
         )
-    start = time.perf_counter()
+        source = shared.source_language(X, targets, lang) if targets or speech else ""
+        if speech:
+            estimator = crosslu.MultiStyle(estimator, crosslu.SpeechNoise(source=source))
+        if targets:
+            mt = recipes.make_translator(translator, source, targets, mt_model, mt_url)
+            chosen, reason = str(strategy), "it was asked for"
+            if strategy == "auto":
+                chosen, reason = recipes.choose_strategy(tagger, mt, source, targets, X)
+            estimator = recipes.make_ported(mt, targets, estimator, chosen, source)
+            choices = {"strategy": recipes.STRATEGIES[chosen], "translator": type(mt).__name__}
+            print(f"Using {' with '.join(choices.values())}, since {reason}.", file=sys.stderr)
     with shared.cluster(dask):
-        estimator.fit(X, y)
+        summary = {"output": str(output), **choices, **_fit(estimator, X, y, output)}
+    print(shared.json_line(summary) if as_json else shared.as_lines(summary))
+
+
+def _picked(path: Path, name: str | None, output: Path) -> tuple[Any, list[Any], list[Any]]:
+    from crosslu.core.parameters import check_choice
+    from crosslu.experiments import load_experiment
+
+    experiment = load_experiment(path)
+    check_choice("--pick", name, experiment.models)
+    shared.refuse_to_overwrite(output, experiment.inputs)
+    return experiment.models[str(name)], *experiment.train
+
+
+def _fit(estimator: Any, X: list[Any], y: list[Any], output: Path) -> dict[str, Any]:
+    from crosslu.recipes import describe
+
+    start = time.perf_counter()
+    estimator.fit(X, y)
     seconds = round(time.perf_counter() - start, 2)
     crosslu.save(estimator, output)
-    summary = {
-        "output": str(output),
-        "utterances": len(X),
-        **choices,
-        **recipes.describe(estimator),
-        "seconds": seconds,
-    }
-    print(shared.json_line(summary) if as_json else shared.as_lines(summary))
+    return {"utterances": len(X), **describe(estimator), "seconds": seconds}

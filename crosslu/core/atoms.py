@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from itertools import islice
 from typing import NamedTuple
 
@@ -33,6 +34,7 @@ _ATOM = regex.compile(
 )
 _KINDS = {"a": LETTERS, "d": DIGITS, "u": UNSPACED, "p": MARK}
 _SPACED_WORD = regex.compile(rf"(?V1)(?={_UNSPACED})\X|[^{_INVISIBLE}{_UNSPACED}]+")
+_NEEDLESS_SPACE = regex.compile(rf"(?V1)(?<={_UNSPACED}\p{{M}}*) (?={_UNSPACED})")
 _ASCII_WORD = re.compile(r"[!-~]+")
 _NUMBER = regex.compile(r"\d+")
 
@@ -58,6 +60,12 @@ def spaced_words(text: str) -> list[tuple[int, int]]:
     return [
         match.span() for match in (_ASCII_WORD if text.isascii() else _SPACED_WORD).finditer(text)
     ]
+
+
+def join_tokens(tokens: Iterable[str]) -> str:
+    """Return tokens as a text, with spaces wherever their script has them."""
+    text = " ".join(tokens)
+    return text if text.isascii() else _NEEDLESS_SPACE.sub("", text)
 
 
 def atoms_of(chunk: str, offset: int = 0) -> list[Atom]:

@@ -47,8 +47,13 @@ def closest_code(code: str, known: Iterable[str]) -> str | None:
     return found if found in valid else None
 
 
-def primary_language(utterances: Iterable[Utterance], given: str | None, parameter: str) -> str:
-    """Return ``given``, or else the one language that the utterances state.
+def primary_language(
+    utterances: Iterable[Utterance],
+    given: str | None,
+    parameter: str,
+    foreign: Iterable[object] = (),
+) -> str:
+    """Return ``given``, or else the one language that the utterances state beside ``foreign``.
 
     ``parameter`` is the name under which the user can give the language, for the error.
     """
@@ -60,6 +65,8 @@ def primary_language(utterances: Iterable[Utterance], given: str | None, paramet
                 f"{parameter} is {given!r}, but the training utterances are in {', '.join(found)}."
             )
         return base_language(given)
+    others = {base_language(code) for code in foreign if isinstance(code, str)}
+    found = [lang for lang in found if lang not in others] or ([] if None in codes else found)
     if len(found) == 1:
         return found[0]
     if found:

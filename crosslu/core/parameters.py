@@ -29,3 +29,9 @@ def check_choice(name: str, value: Any, choices: Iterable[Any]) -> None:
 def as_list(value: Any) -> list[Any]:
     """Return the items of a parameter that may be one thing or a list of them."""
     return list(value) if isinstance(value, (list, tuple)) else [value]
+
+
+def check_estimator(value: Any) -> None:
+    """Refuse what cannot be fitted."""
+    if isinstance(value, type) or not (hasattr(value, "fit") and hasattr(value, "get_params")):
+        raise InputError(f"{value!r:.60} is no estimator: give one such as JointTagger().")

@@ -14,7 +14,7 @@ from crosslu.base import parts_of
 from crosslu.core.checks import as_frames, as_rows, check_scheme
 from crosslu.core.errors import InputError
 from crosslu.core.groups import group_folds, split_groups
-from crosslu.core.parameters import check_choice
+from crosslu.core.parameters import check_choice, check_estimator
 from crosslu.evaluation.comparison import Comparison, TestRows
 from crosslu.evaluation.intervals import ratio
 from crosslu.evaluation.jobs import CROSS_VALIDATION, Job, digest, run_jobs
@@ -57,7 +57,9 @@ def compare(
         Where finished runs are kept, by data and parameters, so that a second call resumes.
         They are pickles: use no folder that others can write to.
     """
-    _check_names("models", models, "fit")
+    _check_names("models", models)
+    for model in models.values():
+        check_estimator(model)
     if tests is not None:
         _check_names("tests", tests)
     baseline = next(iter(models)) if baseline is None else baseline
@@ -82,7 +84,7 @@ def compare(
 
     labels, jobs = [], []
     for name, model in models.items():
-        has_chance = any(hasattr(part, "random_state") for part in parts_of(model))
+        has_chance = bool(_random_parts(model))
         for seed in seeds if has_chance else [None]:
             for fold in [None] * bool(sets) + folds:
                 labels.append((name, seed))
@@ -106,12 +108,9 @@ def compare(
     return Comparison(runs, failures, baseline, rows, _noise_shares(models))
 
 
-def _check_names(what: str, given: Any, method: str = "") -> None:
+def _check_names(what: str, given: Any) -> None:
     if not (isinstance(given, Mapping) and given and all(isinstance(name, str) for name in given)):
         raise InputError(f"{what} must be a dict by name, and not empty.")
-    for name, value in given.items() if method else ():
-        if isinstance(value, type) or not (hasattr(value, method) and hasattr(value, "get_params")):
-            raise InputError(f"The model {name!r} is no estimator: got {value!r:.60}.")
 
 
 def _data_set(name: str, given: Any) -> Data:
@@ -121,6 +120,8 @@ def _data_set(name: str, given: Any) -> Data:
     if len(X) != len(y) or not X:
         raise InputError(f"The data set {name!r} has {len(X)} utterances and {len(y)} label rows.")
     frames = as_frames(y, f"y of {name!r}")
+    if not any(frame.weight for frame in frames):
+        raise InputError(f"Every row of {name!r} has weight zero.")
     check_scheme(frames, f"y of {name!r}")
     for row, (tokens, frame) in enumerate(zip(X, frames, strict=True)):
         if (
@@ -140,11 +141,17 @@ def _test_rows(X: list[Any], y: list[Any], known: set[str]) -> TestRows:
     return TestRows(y, langs, split_groups(range(len(y)), y), seen)
 
 
+def _random_parts(model: Any) -> list[Any]:
+    """Return the parts that take a seed, with the splitters that shuffle."""
+    parts = list(parts_of(model))
+    splitters = [p.cv for p in parts if hasattr(p, "cv") and getattr(p.cv, "shuffle", True)]
+    return [part for part in parts + splitters if hasattr(part, "random_state")]
+
+
 def _seeded(model: Any, seed: int | None) -> Any:
     model = clone(model)
-    for part in parts_of(model) if seed is not None else ():
-        if "random_state" in part.get_params(deep=False):
-            part.set_params(random_state=seed)
+    for part in _random_parts(model):
+        part.random_state = seed
     return model
 
 

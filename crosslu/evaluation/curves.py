@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from sklearn.pipeline import Pipeline
 
+from crosslu.base import BaseTagger
 from crosslu.inference import inner_models, taggers_in
 
 _SEARCHED = {"c2": "regularisation", "ratio": "noise"}
@@ -42,7 +43,8 @@ def _own(part: Any) -> Iterator[Curve]:
                     best[float(value)] = float(score)
             yield Curve(kind, sorted(best), [best[value] for value in sorted(best)])
     for kind, key in (("loss", "loss"), ("held out", "validation_score")):
-        epochs = [epoch for epoch in getattr(part, "history_", ()) if epoch[key] is not None]
+        history = getattr(part, "history_", ()) if isinstance(part, BaseTagger) else ()
+        epochs = [e for e in history if isinstance(e, dict) and e.get(key) is not None]
         if epochs:
             yield Curve(
                 kind, [epoch["epoch"] for epoch in epochs], [epoch[key] for epoch in epochs]

@@ -4,11 +4,10 @@ import inspect
 import os
 import pickle
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +19,10 @@ from sklearn.base import clone
 from crosslu import __version__
 from crosslu.base import parts_of
 from crosslu.core.errors import CrossluError
-from crosslu.core.parameters import as_list
 from crosslu.core.progress import task
 from crosslu.evaluation.cluster import is_on_dask
 from crosslu.evaluation.runs import Data, Test, measure
+from crosslu.evaluation.warming import warm_up
 from crosslu.io.files import replacing
 
 CROSS_VALIDATION = "cross-validation"
@@ -31,6 +30,7 @@ Result = dict[str, dict[str, Any]] | str
 """What ``measure`` returns, or why it failed."""
 
 _SENT = ("vectors", "template")  # The parameters whose files a worker needs.
+_PATHS = (*_SENT, "path", "model")
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def run_jobs(
     jobs: list[Job], train: Data, tests: Mapping[str, Test], n_jobs: int | None, keep: Any
 ) -> list[Result]:
     """Return the result of each job."""
-    paths = _paths(jobs, train, tests, Path(keep)) if keep else {}
+    paths = _paths(jobs, train, tests, Path(keep).expanduser()) if keep else {}
     results: dict[int, Result] = {}
     for number, path in paths.items():
         with suppress(Exception):  # Missing, or from other versions of the libraries.
@@ -63,7 +63,10 @@ def run_jobs(
         )
         try:
             for number, result in joblib.Parallel(
-                n_jobs, return_as="generator_unordered", batch_size=1, pre_dispatch="all"
+                n_jobs,
+                return_as="generator_unordered",
+                batch_size=1,
+                pre_dispatch="all" if is_remote else "2*n_jobs",
             )(calls):
                 results[number] = result
                 if number in paths and not isinstance(result, str):
@@ -99,49 +102,72 @@ def _work(number: int, job: Job, data: Any, is_remote: bool) -> tuple[int, Resul
             if is_remote:
                 stack.enter_context(joblib.parallel_config("sequential"))
                 _receive(model, files, Path(stack.enter_context(tempfile.TemporaryDirectory())))
+            warm_up(model)
             return number, measure(model, train, tests)
         except Exception as error:
             return number, _reason(error)
 
 
 def _reason(error: BaseException) -> str:
-    text = " ".join(str(error).split())[:500]
+    text = str(error).strip()
+    if "Traceback (most recent call last)" in text:  # A search tells of its fits' errors so.
+        text = text.rpartition("\n")[2]
+    text = " ".join(text.split())[:500]
     return text if isinstance(error, CrossluError) else f"{type(error).__name__}: {text}"
 
 
-def _named_files(model: Any) -> Iterator[tuple[Any, str, Any]]:
-    """Yield each part, parameter and value that names a file, also within a dict or a list."""
-    for part in parts_of(model):
-        for name, given in part.get_params(deep=False).items():
-            values = given.values() if isinstance(given, Mapping) else as_list(given)
-            for value in chain.from_iterable(map(as_list, values)):
-                if isinstance(value, (str, os.PathLike)) and os.path.isfile(value):
-                    yield part, name, value
+def _with_paths(value: Any, name: str, change: Callable[[str, Any], Any]) -> Any:
+    """Return a parameter's value with ``change(name, path)`` in the place of each path.
+
+    It looks into lists and dicts, and a search's grid names its own parameters.
+    """
+    if isinstance(value, dict):
+        is_grid = name.startswith("param_")
+        return {
+            key: _with_paths(item, key.rpartition("__")[2] if is_grid else name, change)
+            for key, item in value.items()
+        }
+    if type(value) in (list, tuple):
+        return type(value)(_with_paths(item, name, change) for item in value)
+    is_path = name in _PATHS and isinstance(value, (str, os.PathLike))
+    return change(name, value) if is_path else value
+
+
+def _change_paths(model: Any, change: Callable[[str, Any], Any]) -> None:
+    for part in list(parts_of(model)):
+        for name, value in part.get_params(deep=False).items():
+            if name in _PATHS or name.startswith("param_"):
+                setattr(part, name, _with_paths(value, name, change))
+
+
+def named_paths(model: Any) -> list[tuple[str, Any]]:
+    """Return each parameter of a model that names a file or a folder, with that path."""
+    found: list[tuple[str, Any]] = []
+
+    def note(name: str, path: Any) -> Any:
+        found.append((name, path))
+        return path
+
+    _change_paths(clone(model), note)
+    return found
 
 
 def _files(jobs: list[Job]) -> dict[str, bytes]:
-    named = {
-        str(path) for job in jobs for _, name, path in _named_files(job.model) if name in _SENT
-    }
-    return {path: Path(path).read_bytes() for path in named}
+    named = {str(path) for job in jobs for name, path in named_paths(job.model) if name in _SENT}
+    return {path: Path(path).read_bytes() for path in named if os.path.isfile(path)}
 
 
 def _receive(model: Any, files: Mapping[str, bytes], folder: Path) -> None:
     """Write out the files that a model names, and point it at them."""
 
-    def local(value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return {key: local(item) for key, item in value.items()}
-        if str(value) not in files:
-            return value
-        path = folder / f"{list(files).index(str(value))}-{Path(value).name}"
-        path.write_bytes(files[str(value)])
+    def local(name: str, given: Any) -> Any:
+        if str(given) not in files:
+            return given
+        path = folder / f"{list(files).index(str(given))}-{Path(given).name}"
+        path.write_bytes(files[str(given)])
         return path
 
-    for part in parts_of(model) if files else ():
-        params = part.get_params(deep=False)
-        for name in set(_SENT).intersection(params):
-            part.set_params(**{name: local(params[name])})
+    _change_paths(model, local)
 
 
 def _paths(jobs: list[Job], train: Data, tests: Mapping[str, Test], keep: Path) -> dict[int, Path]:
@@ -149,7 +175,8 @@ def _paths(jobs: list[Job], train: Data, tests: Mapping[str, Test], keep: Path) 
     paths: dict[int, Path] = {}
     of_data = [digest(train), digest({name: _described(test) for name, test in tests.items()})]
     for number, job in enumerate(jobs):
-        stats = [os.stat(path) for _, _, path in _named_files(job.model)]
+        named = [Path(path) for _, path in named_paths(job.model) if os.path.exists(path)]
+        stats = [f.stat() for path in named for f in [path, *sorted(path.glob("*"))] if f.is_file()]
         stamps = [(stat.st_size, stat.st_mtime_ns) for stat in stats]
         keys = [digest((__version__, job, stamps)), *of_data[: 1 if job.fold else 2]]
         if all(keys):
@@ -160,10 +187,16 @@ def _paths(jobs: list[Job], train: Data, tests: Mapping[str, Test], keep: Path) 
 def _described(test: Test) -> Any:
     if not callable(test):
         return test
-    function = getattr(test, "func", test)
+    function: Any = getattr(test, "func", test)
+    function = function if inspect.isroutine(function) else function.__call__
+    # Its text, and the data that it reads from outside itself.
+    found: list[Any] = [test]
     with suppress(OSError, TypeError):
-        return test, inspect.getsource(function if inspect.isroutine(function) else type(function))
-    return test
+        outer = inspect.getclosurevars(function)
+        values = [*outer.globals.items(), *outer.nonlocals.items()]
+        found.append({k: v for k, v in values if not (inspect.ismodule(v) or callable(v))})
+        found.append(inspect.getsource(function))
+    return found
 
 
 def digest(value: Any) -> str:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,6 +13,7 @@ from typing import Any
 
 import jinja2
 
+from crosslu.core.atoms import join_tokens
 from crosslu.core.frame import Frame
 from crosslu.core.optional import is_installed
 from crosslu.core.tags import Span
@@ -107,6 +109,10 @@ def _details(run: Run, rows: TestRows) -> dict[str, Any]:
             {
                 "row": mistake.row,
                 "lang": rows.languages[mistake.row] or "",
+                "direction": _direction(mistake.tokens),
+                "words": " ".join(
+                    [*mistake.tokens, join_tokens(mistake.tokens), *mistake.translation]
+                ),
                 "is_seen": mistake.row in seen,
                 "has_wrong_intent": _has_wrong_intent(run, mistake.row),
                 "gold": (gold.intent, list(_pieces(mistake.tokens, wanted, found))),
@@ -157,10 +163,16 @@ def _pieces(
     """Yield runs of words, each with its slot if any, and whether the other side agrees."""
     done = 0
     for span in spans:
-        yield " ".join(tokens[done : span.start]), None, True
-        yield " ".join(tokens[span.start : span.end]), span.name, span in others
+        yield join_tokens(tokens[done : span.start]), None, True
+        yield join_tokens(tokens[span.start : span.end]), span.name, span in others
         done = span.end
-    yield " ".join(tokens[done:]), None, True
+    yield join_tokens(tokens[done:]), None, True
+
+
+def _direction(tokens: Sequence[str]) -> str:
+    """Return the direction of most of the letters; the first may be a foreign name."""
+    kinds = Counter(map(unicodedata.bidirectional, "".join(tokens)))
+    return "rtl" if kinds["R"] + kinds["AL"] > kinds["L"] else "ltr"
 
 
 def _aligned(mistake: Mistake) -> list[tuple[str, str]]:

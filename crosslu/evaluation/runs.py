@@ -1,5 +1,6 @@
 """Fitting one model and measuring it."""
 
+import math
 import pickle
 import statistics
 import time
@@ -23,6 +24,7 @@ Test = Data | Callable[[Any], Scores]
 MOST_ERRORS = 300
 """For each model and test, the errors that a report lists."""
 
+_COLUMNS = ("model", "test", "seeds", "rows", "failure")
 _TIMED_CALLS, _TIMED_SECONDS = 20, 1.0
 
 
@@ -82,6 +84,12 @@ def measure(model: Any, train: Data, tests: Mapping[str, Test]) -> dict[str, dic
         if not isinstance(scores, Mapping):
             raise InputError(f"The test {name!r} must return a dict of scores, got {scores!r:.60}.")
         scores = {str(metric): float(score) for metric, score in scores.items()}
+        for metric, score in scores.items():
+            if metric in _COLUMNS or not math.isfinite(score):
+                raise InputError(
+                    f"The test {name!r} gave {metric} = {score}: a score must be finite, and not "
+                    f"be called {', '.join(_COLUMNS)}."
+                )
         results[name] = shared | {"scores": scores, "test_seconds": seconds}
     return results
 

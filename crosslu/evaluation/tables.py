@@ -36,8 +36,9 @@ def spread(values: list[float], digits: int = 4) -> str:
 
 
 def lay_out(records: list[dict[str, Any]], metrics: list[str], baseline: str | None) -> Table:
-    """Choose the columns. The gain shown is that of the first metric."""
-    gains = [metric for metric in metrics if any(f"{metric}_p" in record for record in records)][:1]
+    """Choose the columns. Each test shows the gain in the first metric that it has one in."""
+    tested = [(r["test"], m) for m in metrics for r in records if f"{m}_p" in r]
+    gains = list(dict.fromkeys(metric for _, metric in sorted(dict(reversed(tested)).items())))
     header = ["model", "test", *metrics, *(f"gain in {metric}" for metric in gains), *_COSTS]
     rows, notes = [], []
     for ending, note in (
@@ -51,6 +52,7 @@ def lay_out(records: list[dict[str, Any]], metrics: list[str], baseline: str | N
         if "failure" in record:
             rows.append([record["model"], "failed", *["-"] * (len(header) - 2)])
             notes.append(f"{record['model']!r} failed: {record['failure']}")
+            notes += ["Choose another baseline to see gains."] * (record["model"] == baseline)
             continue
         cells = [_score(record, metric) for metric in metrics]
         cells += [_gain(record, metric, baseline) for metric in gains]
@@ -58,8 +60,8 @@ def lay_out(records: list[dict[str, Any]], metrics: list[str], baseline: str | N
         rows.append([record["model"], record["test"], *cells])
         if record.get("seen_rows"):
             notes.append(
-                f"{record['seen_rows']:,} of the {record['rows']:,} rows of {record['test']!r} also "
-                "occur in training, which flatters its scores."
+                f"{record['seen_rows']:,} of the {record['rows']:,} rows of {record['test']!r} "
+                "also occur in training, which flatters its scores."
             )
     return Table(header, rows, list(dict.fromkeys(notes)))
 

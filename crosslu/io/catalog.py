@@ -75,6 +75,7 @@ def format_for(path: Path) -> str:
     """Return the format that a new file's suffix asks for."""
     if path.suffix.lower() not in _BY_SUFFIX:
         raise InputError(
-            f"The suffix of {path} names no format: pass one of {', '.join(FORMATS)} as format=."
+            f"The suffix of {path} names no format: use one such as .jsonl, or name one of "
+            f"{', '.join(FORMATS)}."
         )
     return _BY_SUFFIX[path.suffix.lower()]

@@ -51,8 +51,8 @@ class Encoder:
             what = getattr(value, "__name__", type(value).__name__)
             raise InputError(
                 f"Cannot save {where}: {what} is not among the classes that a model file may "
-                "hold. Use one that docs/model-files.md lists, or joblib.dump for a file that "
-                "only you will open."
+                "hold. Use crosslu's own or one that docs/model-files.md lists, save a search's "
+                "best_estimator_ alone, or use joblib.dump for a file that only you will open."
             )
         return node
 

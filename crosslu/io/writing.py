@@ -37,10 +37,8 @@ def save_corpus(
         Write, with a ``CorpusWarning``, even if the format cannot hold all that the rows have.
         By default that is an error, and nothing is written.
     """
-    check_choice("format", format, ["auto", *FORMATS])
     target = Path(path).expanduser()
-    if format == "auto":
-        format = format_for(target)
+    format = output_format(target, format)
     utterances, labels = check_training(X, y)
     examples = list(zip(utterances, labels.frames, strict=True))
     written = FORMATS[format].write(examples)
@@ -60,6 +58,12 @@ def save_corpus(
     for name, content in files.items():
         with replacing(target / name) as file:
             file.write(content)
+
+
+def output_format(path: Path, format: str) -> str:
+    """Return the format that is named, or for "auto" that of the suffix."""
+    check_choice("format", format, ["auto", *FORMATS])
+    return format_for(path) if format == "auto" else format
 
 
 def _read_back(files: dict[str, bytes], format: str) -> list[Example]:

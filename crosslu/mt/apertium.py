@@ -13,11 +13,11 @@ from crosslu.core.errors import TranslationError
 from crosslu.core.languages import base_language
 from crosslu.mt.apertium_stream import Mode, escape, unescape
 from crosslu.mt.base import MarkingTranslator
-from crosslu.mt.marks import Marked, Piece, tidy, unmark
+from crosslu.mt.marks import Marked, Piece, in_case_of, tidy, unmark
 
-_REVISION = 1  # Of what this module does to the text; part of the cache's key.
+_REVISION = 2  # Of what this module does to the text; part of the cache's key.
 _WORD = regex.compile(r"(?<![\w'’])\p{Ll}[\p{L}\p{M}]*")
-_LONG_WORD = re.compile(r"(\S{200,})")
+_PASSED_ON = re.compile(r"(\S{200,}|~+)")
 _NAME_TAG = "<np>"
 _BOUND = re.compile(r"\[\[([\d; ]+)\]\](.*?)\[\[/\]\]")  # Markup that follows its words.
 
@@ -111,9 +111,9 @@ def _capitalised(texts: list[Marked], mode: Mode) -> list[Marked]:
 
 
 def _stream(piece: Piece) -> str:
-    """Escape a piece. Very long words, which slow Apertium, become blanks that it passes on."""
+    """Escape a piece. Very long words slow Apertium and it drops tildes, so these become blanks."""
     text, slots = piece
-    parts = _LONG_WORD.split(text)
+    parts = _PASSED_ON.split(text)
     stream = "".join([f"[{escape(p)}]" if k % 2 else escape(p) for k, p in enumerate(parts)])
     return f"[[{';'.join(map(str, slots))}]]{stream}[[/]]" if slots else stream
 
@@ -124,10 +124,4 @@ def _restored(output: str, original: str) -> Marked:
     for numbers, inside, after in zip(parts[2::3], parts[3::3], parts[4::3], strict=True):
         slots = tuple(sorted(set(map(int, numbers.replace(";", " ").split()))))
         pieces += [(unescape(inside), slots), (unescape(after), ())]
-    marked = tidy(pieces)
-    if original == original.lower():
-        return tuple([(text.lower(), slots) for text, slots in marked])
-    if marked and original[:1].islower():
-        (text, slots), *rest = marked
-        return ((text[:1].lower() + text[1:], slots), *rest)
-    return marked
+    return in_case_of(original, tidy(pieces))

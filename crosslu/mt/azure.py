@@ -59,10 +59,6 @@ class AzureTranslator(Service, MarkingTranslator):
         self.timeout = timeout
         self.max_retries = max_retries
 
-    def __getstate__(self) -> dict[str, Any]:
-        check_address("endpoint", self.endpoint)
-        return super().__getstate__()
-
     def _identity(self, source: str, target: str) -> Any:
         return check_address("endpoint", self.endpoint), self.category
 

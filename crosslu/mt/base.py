@@ -12,7 +12,7 @@ from crosslu.core.errors import InputError
 from crosslu.core.languages import base_language, full_language
 from crosslu.mt.cache import cached_translations
 from crosslu.mt.copies import warn_of_copies
-from crosslu.mt.marks import Marked, tidy, unmark
+from crosslu.mt.marks import Marked, tidy, unmark, with_symbols
 
 
 class Translator(BaseEstimator, ABC):
@@ -81,8 +81,9 @@ class MarkingTranslator(CachedTranslator):
         source, target = check_direction(source, target)
 
         def run(batch: list[str]) -> list[str]:
-            outputs = self._run_marked([text_of[key] for key in batch], source, target)
-            return [json.dumps(tidy(output), ensure_ascii=False) for output in outputs]
+            inputs = [text_of[key] for key in batch]
+            outputs = map(with_symbols, map(tidy, self._run_marked(inputs, source, target)), inputs)
+            return [json.dumps(output, ensure_ascii=False) for output in outputs]
 
         text_of = {json.dumps(text, ensure_ascii=False): text for text in set(texts) if text}
         found = {

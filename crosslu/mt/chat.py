@@ -69,10 +69,6 @@ class ChatTranslator(Service, CachedTranslator):
         self.timeout = timeout
         self.max_retries = max_retries
 
-    def __getstate__(self) -> dict[str, Any]:
-        check_address("base_url", self.base_url)
-        return super().__getstate__()
-
     def _identity(self, source: str, target: str) -> Any:
         check_number("n_parallel", self.n_parallel, 1, 256, whole=True)
         if not (isinstance(self.model, str) and self.model):

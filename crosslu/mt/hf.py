@@ -15,6 +15,7 @@ from crosslu.core.parameters import check_choice, check_number
 from crosslu.mt.base import CachedTranslator, check_direction, check_texts
 from crosslu.mt.hf_engines import Pieces, Search, can_convert, with_ctranslate2, with_transformers
 from crosslu.mt.hf_families import Direction, direction
+from crosslu.mt.marks import in_case_of, unmark
 from crosslu.pretrained import Pretrained
 
 _REVISION = 1  # Of what this module does to the text; part of the cache's key.
@@ -155,6 +156,4 @@ def _decode(tokenizer: Any, pieces: Pieces, original: str) -> str:
         text = text.removeprefix(_UNKNOWN).lstrip()
     if original[-1:].isalnum():
         text = text.rstrip(".。 ")
-    if original == original.lower() != original.upper():
-        return text.lower()
-    return text[:1].lower() + text[1:] if original[:1].islower() else text
+    return unmark(in_case_of(original, ((text, ()),)))

@@ -1,6 +1,8 @@
 """Text with slot markers, which some engines carry through a translation."""
 
+import re
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 from crosslu.core.tags import Span
 
@@ -8,6 +10,7 @@ Piece = tuple[str, tuple[int, ...]]
 """Some text, and the numbers of the slots that it belongs to."""
 
 Marked = tuple[Piece, ...]
+_SYMBOLS = re.compile(r"\W*")
 
 
 def mark(text: str, offsets: Sequence[tuple[int, int]], spans: Iterable[Span]) -> Marked:
@@ -46,3 +49,36 @@ def slots_at(marked: Marked, offsets: Iterable[tuple[int, int]]) -> list[tuple[i
     """Return the slots of each token, which are those of its first marked character."""
     of_character = [slots for text, slots in marked for _ in text]
     return [next(filter(None, of_character[start:end]), ()) for start, end in offsets]
+
+
+def with_symbols(new: Marked, old: Marked) -> Marked:
+    """Give slots back the symbols at their ends, as in "50 %". Engines mark words only."""
+    edged = [(t, slots) for t, slots in old if slots and not (t[0].isalnum() and t[-1].isalnum())]
+    if not edged:
+        return new
+    text, owners = unmark(new), [slots for piece, slots in new for _ in piece]
+    for value, slots in edged:
+        places = [place for place, own in enumerate(owners) if slots[0] in own]
+        before, after = _SYMBOLS.findall(value)[0], _SYMBOLS.findall(value[::-1])[0][::-1]
+        # Each run of symbols, and where it must start or end. A value of symbols may be anywhere.
+        sought: list[tuple[str, int | None]] = [(value, None)] * (before == value)
+        if places:
+            sought = [(before, places[0]), (after, places[-1] + 1)]
+        for symbols, place in sought:
+            pattern = " ?".join(["", *map(re.escape, symbols.replace(" ", "")), ""])
+            for start, end in (match.span() for match in re.finditer(pattern, text) if symbols):
+                if place in (None, start, end) and not any(owners[start:end]):
+                    owners[start:end] = [slots] * (end - start)
+                    break
+    runs = groupby(zip(text, owners, strict=True), lambda pair: pair[1])
+    return tidy(("".join(character for character, _ in run), slots) for slots, run in runs)
+
+
+def in_case_of(original: str, marked: Marked) -> Marked:
+    """Take off the capitals that a translation has and its original does without."""
+    if original.islower():
+        return tuple([(text.lower(), slots) for text, slots in marked])
+    if marked and original[:1].islower():
+        (text, slots), *rest = marked
+        return ((text[:1].lower() + text[1:], slots), *rest)
+    return marked

@@ -22,15 +22,13 @@ _CONNECTION_RETRIES = 2
 
 
 def check_address(name: str, address: Any) -> str:
-    """Return an address without its last slash. It must be safe to show and to save."""
+    """Return an address without its last slash."""
     try:
         parts = urlsplit(address if isinstance(address, str) else "")
     except ValueError:
         parts = urlsplit("")
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise InputError(f"{name} must begin with https:// or http:// and a host.")
-    if "@" in parts.netloc or parts.query:
-        raise InputError(f"{name} must hold no password or query: keys go in the environment.")
     return address.rstrip("/")
 
 
@@ -47,6 +45,12 @@ class Service(Connecting):
 
     timeout: float
     max_retries: int
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Parameters are shown and saved, so a secret is refused before it becomes one.
+        if name in ("base_url", "endpoint") and isinstance(value, str) and {*"@?"} & {*value}:
+            raise InputError(f"{name} must hold no password or query: keys go in the environment.")
+        super().__setattr__(name, value)
 
     def _post(
         self, session: requests.Session, url: str, key: str, headers: dict[str, str], **parts: Any

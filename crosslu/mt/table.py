@@ -79,6 +79,8 @@ class TableTranslator(Translator):
     @property
     def _table(self) -> Table:
         if "_contents" not in vars(self):
+            if not isinstance(self.path, (str, os.PathLike)):
+                raise InputError(f"path must name a file of translations, got {self.path!r:.60}.")
             self._contents = _read(Path(self.path)), {}
         return self._contents[0]
 

@@ -106,7 +106,10 @@ class TransformerCRF(Connecting, NeuralTagger):
         corpora, dev = arrange(rows, [EVERY_LANGUAGE] * len(rows), share, seed)
         if has_dev:
             dev = dev_rows(X_val, y_val, splitter, [EVERY_LANGUAGE], "")
-        corpus = _drawn(corpora[EVERY_LANGUAGE], self.max_steps * self.batch_size, seed)
+        n_batches = -(-len(corpora[EVERY_LANGUAGE].frames) // self.batch_size)
+        n_steps = min(self.max_steps, self.max_epochs * n_batches)
+        recipe = replace(recipe, max_steps=n_steps)
+        corpus = _drawn(corpora[EVERY_LANGUAGE], n_steps * self.batch_size, seed)
 
         may_download = self._may_connect or self.model == _MINILM
         model = Pretrained.find(self.model, "TransformerCRF", may_download)
@@ -147,11 +150,12 @@ class TransformerCRF(Connecting, NeuralTagger):
 
 
 def _drawn(corpus: Corpus, most: int, seed: int) -> Corpus:
-    """Turn weights into repeats, of up to ``most`` rows, so that no heavy row is passed over."""
+    """Turn weights into repeats, of up to ``most`` rows, which leave out the lightest first."""
     random = np.random.default_rng(seed)
     order = random.permutation(len(corpus.frames))
-    reach = np.cumsum([corpus.frames[row].weight for row in order])
-    size = min(most, len(order))
+    weights = np.array([corpus.frames[row].weight for row in order])
+    reach = weights.cumsum()
+    size = min(most, round(reach[-1] / weights.min()))
     rows = order[np.searchsorted(reach, (np.arange(size) + 0.5) * reach[-1] / size)]
     frames = [replace(corpus.frames[row], weight=1.0) for row in rows]
     return Corpus([corpus.utterances[row] for row in rows], frames)

@@ -88,7 +88,7 @@ def corpus_bleu(outputs: Sequence[Utterance], references: Sequence[Utterance]) -
     from sacrebleu.metrics import BLEU
 
     hypotheses, gold = ([" ".join(u.tokens) for u in side] for side in (outputs, references))
-    metric = BLEU(lowercase=True, force=True, tokenize="none")
+    metric = BLEU(lowercase=True, force=True, tokenize="none", effective_order=True)
     return min(1.0, metric.corpus_score(hypotheses, [gold]).score / 100) if outputs else 0.0
 
 

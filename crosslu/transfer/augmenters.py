@@ -26,6 +26,7 @@ from crosslu.transfer.augmentation import (
 )
 from crosslu.transfer.rewriting import Row, function_words, python_random, rewrite, vary
 from crosslu.transfer.routes import Outcome, Route
+from crosslu.transfer.translating import check_aligner
 from crosslu.transfer.values import Values
 
 _REASONS = ("empty", "loop", "unknown_token", "lost_slot")
@@ -56,21 +57,24 @@ class TranslatingAugmenter(BaseEstimator, ABC):
     substitute: Any
     random_state: Any
 
-    @abstractmethod
-    def _source(self, utterances: list[Utterance]) -> str:
-        """Return the language of the rows to augment."""
+    _is_round_trip: bool
 
     @abstractmethod
-    def _routes(self, source: str) -> list[list[str]]:
-        """Return each series of languages that a text passes through, from ``source`` on."""
+    def _others(self) -> tuple[str, Any]:
+        """Return the name and the value of the parameter that has the other languages."""
 
     def augment(self, X: Any, y: Any) -> Augmentation:
         """Return new rows for each usable row in the source language."""
         n_variants = 1 if self.n_variants is None else self.n_variants
         check_number("n_variants", n_variants, 1, MOST_VARIANTS, whole=True)
         utterances, labels = check_training(X, y)
-        source = self._source(utterances)
-        routes = self._routes(source)
+        name, others = self._others()
+        source = primary_language(utterances, self.source, "source", as_list(others))
+        own, is_round_trip = self.source or source, self._is_round_trip
+        routes = [
+            [own, code, *[own] * is_round_trip] for code in _other_languages(name, others, source)
+        ]
+        check_aligner(self.aligner)
         places = [k for k, u in enumerate(utterances) if base_language(u.lang or source) == source]
         rows = [(utterances[k], labels.frames[k]) for k in places]
         originals = [u for u, _ in rows]
@@ -84,7 +88,7 @@ class TranslatingAugmenter(BaseEstimator, ABC):
                 work, Route(languages, self.translator, self.aligner, splitter, self.filter)
             )
         ]
-        counts, is_round_trip = work.counts, routes[0][-1] == source
+        counts = work.counts
         report = AugmentationReport(
             len(work.outputs),
             counts["kept"],
@@ -115,7 +119,7 @@ class TranslatingAugmenter(BaseEstimator, ABC):
                 changes = work.values.settle(old, row, origins, work.rng, count=not variant)
                 row = rewrite(row, changes, work.scheme)
                 if variant:
-                    row = rewrite(row, vary(row, words, work.rng), work.scheme)
+                    row = rewrite(row, vary(row, words, work.rng, work.values.is_free), work.scheme)
                 else:
                     work.counts["kept"] += 1
                     work.counts["unchanged"] += has_same_words(old[0], row[0])
@@ -161,6 +165,8 @@ class RoundTrip(TranslatingAugmenter):
     random_state : int, RandomState or None, default=0
     """
 
+    _is_round_trip = True
+
     def __init__(
         self,
         translator: Any,
@@ -184,11 +190,8 @@ class RoundTrip(TranslatingAugmenter):
         self.substitute = substitute
         self.random_state = random_state
 
-    def _source(self, utterances: list[Utterance]) -> str:
-        return primary_language(utterances, self.source, "source")
-
-    def _routes(self, source: str) -> list[list[str]]:
-        return [[source, code, source] for code in _other_languages("pivot", self.pivot, source)]
+    def _others(self) -> tuple[str, Any]:
+        return "pivot", self.pivot
 
 
 class Translate(TranslatingAugmenter):
@@ -201,6 +204,8 @@ class Translate(TranslatingAugmenter):
     aligner, source, filter, n_variants, protect, substitute, random_state
         As for ``RoundTrip``. Rows that are in a target language already are passed over.
     """
+
+    _is_round_trip = False
 
     def __init__(
         self,
@@ -225,13 +230,8 @@ class Translate(TranslatingAugmenter):
         self.substitute = substitute
         self.random_state = random_state
 
-    def _source(self, utterances: list[Utterance]) -> str:
-        targets = {base_language(code) for code in as_list(self.target) if isinstance(code, str)}
-        others = [u for u in utterances if not u.lang or base_language(u.lang) not in targets]
-        return primary_language(others or utterances, self.source, "source")
-
-    def _routes(self, source: str) -> list[list[str]]:
-        return [[source, code] for code in _other_languages("target", self.target, source)]
+    def _others(self) -> tuple[str, Any]:
+        return "target", self.target
 
 
 def _other_languages(name: str, given: Any, source: str) -> list[str]:

@@ -15,7 +15,7 @@ from crosslu.core.checks import as_frames, as_rows, check_training
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.languages import base_language
-from crosslu.core.parameters import as_list, check_number
+from crosslu.core.parameters import as_list, check_estimator, check_number
 from crosslu.core.utterance import Utterance
 from crosslu.inference import nbest, splitter_of, unwrap
 
@@ -168,6 +168,7 @@ class MultiStyle(BaseTagger):
         return {lang: max(1.0, made[lang] / (n or math.inf)) ** 0.5 for lang, n in own.items()}
 
     def _check_parameters(self) -> list[Any]:
+        check_estimator(self.estimator)
         check_number("ratio", self.ratio, 0)
         if self.target_weight != "auto":
             check_number("target_weight", self.target_weight, 0)

@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import chain, pairwise
 from typing import Any
 
@@ -44,15 +44,17 @@ def function_words(utterances: Sequence[Utterance]) -> list[str]:
     return sorted(followers, key=lambda word: (-len(followers[word]), word))[:_FUNCTION_WORDS]
 
 
-def vary(row: Row, words: Sequence[str], rng: random.Random) -> dict[int, list[str]]:
+def vary(
+    row: Row, words: Sequence[str], rng: random.Random, may_change: Callable[[str], bool]
+) -> dict[int, list[str]]:
     """Draw other function words for those in slots of several words.
 
     A translator renders "at 7" in one way and people in many, so a model of its output alone
     ends its slots in the wrong places.
     """
     (utterance, frame), changes = row, {}
-    for _, start, end in frame.spans:
-        for place in range(start, end) if end - start > 1 else ():
+    for name, start, end in frame.spans:
+        for place in range(start, end) if end - start > 1 and may_change(name) else ():
             if (token := utterance.tokens[place]).lower() in words:
                 new = [rng.choice(words) if rng.random() < _SWAP else token]
                 new += [rng.choice(words)] if rng.random() < _ADD else []

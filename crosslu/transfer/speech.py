@@ -12,6 +12,7 @@ from rapidfuzz import fuzz, process
 from rapidfuzz.distance import Levenshtein
 from sklearn.base import BaseEstimator
 
+from crosslu.core.atoms import spaced_words
 from crosslu.core.checks import as_rows, as_utterances, check_training
 from crosslu.core.errors import InputError
 from crosslu.core.languages import base_language, primary_language
@@ -112,10 +113,19 @@ class SpeechNoise(BaseEstimator):
         utterances, labels = check_training(X, y)
         languages = [u.lang and base_language(u.lang) for u in utterances]
         usual = "" if all(languages) else primary_language(utterances, self.source, "source")
-        rng, ears = python_random(self.random_state), {}
-        for lang in sorted({lang or usual for lang in languages}):
-            own = [u for u, at in zip(utterances, languages, strict=True) if (at or usual) == lang]
-            ears[lang] = _Ear(own, lang, getattr(self, "heard_", {}), rate, rng)
+        rows_in = defaultdict(list)
+        for utterance, lang in zip(utterances, languages, strict=True):
+            rows_in[lang or usual].append(utterance)
+        # What was learned holds for one language: that with most of its words.
+        heard, rng = getattr(self, "heard_", {}), python_random(self.random_state)
+        words = {lang: {t.lower() for u in own for t in u.tokens} for lang, own in rows_in.items()}
+        learned = max(
+            words, key=lambda lang: len(words[lang] & heard.keys()) / (1 + len(words[lang]))
+        )
+        ears = {
+            lang: _Ear(own, lang, heard if lang == learned else {}, rate, rng)
+            for lang, own in rows_in.items()
+        }
         made, firsts = [], []
         for place, row in enumerate(zip(utterances, labels.frames, strict=True)):
             ear = ears[languages[place] or usual]
@@ -170,7 +180,7 @@ class _Ear:
         self.neighbours: dict[str, list[str]] = {}
 
     def hear(self, token: str) -> Sequence[str]:
-        pool = self.pools.get(token.lower(), ())
+        pool = self.pools.get(_key(token), ()) if self.pools else ()
         if pool and self.rng.random() * (len(pool) + _PRIOR) < len(pool):
             return self.rng.choice(pool)
         return [heard for word in spoken(token, self.lang) for heard in self._err(word)]
@@ -189,16 +199,23 @@ class _Ear:
         return [self.rng.choice(self.neighbours[word])]
 
 
+def _key(token: str) -> str:
+    return " ".join(spoken(token, None))
+
+
 def _word_lists(rows: Any, name: str) -> list[list[str]]:
-    split = [row.split() if isinstance(row, str) else row for row in as_rows(rows, name)]
-    return [[token.lower() for token in u.tokens] for u in as_utterances(split)]
+    """Return the words without case or punctuation; of a script without spaces, the characters."""
+    split = [
+        [row[a:b] for a, b in spaced_words(row)] if isinstance(row, str) else row
+        for row in as_rows(rows, name)
+    ]
+    return [list(filter(None, map(_key, u.tokens))) for u in as_utterances(split)]
 
 
 def _heard_as(reference: list[str], hypothesis: list[str]) -> list[list[str]]:
     """Share out the words of a hypothesis among those of its reference."""
     shares: list[list[str]] = [[] for _ in reference or [""]]
-    keys = (["".join(spoken(word, None)) for word in side] for side in (reference, hypothesis))
-    for kind, first, _, start, stop in Levenshtein.opcodes(*keys).as_list():
+    for kind, first, _, start, stop in Levenshtein.opcodes(reference, hypothesis).as_list():
         # An added word goes with the word before, unless it may be part of the number after.
         opens_number = any(map(str.isdigit, "".join(reference[first : first + 1])))
         for step, word in enumerate(hypothesis[start:stop]):

@@ -3,9 +3,15 @@
 from functools import lru_cache
 
 import regex
-from num2words import num2words
+from num2words import CONVERTER_CLASSES, num2words
 
-_PARTS = regex.compile(r"[0-9]+|[\p{L}\p{M}]+(?:['’.][\p{L}\p{M}]+)*|\p{N}+|[\p{S}%&@#]")
+_PARTS = regex.compile(
+    r"(?P<ordinal>[0-9]+)(?:st|nd|rd|th|\.?[ºª])(?!\p{L})"
+    r"|(?P<grouped>[1-9][0-9]{0,2}(?:[.,][0-9]{3})+)(?![0-9])"
+    r"|(?P<decimal>[0-9]+[.,][0-9]{1,2})(?![0-9]|[.,][0-9])"
+    r"|(?P<whole>[0-9]+)(?::00(?![0-9]))?"
+    r"|[\p{L}\p{M}]+(?:['’.][\p{L}\p{M}]+)*|\p{N}+|[\p{S}%&@#]"
+)
 _CLITIC = regex.compile(r"['’]\p{L}+")
 _WORDS = regex.compile(r"[^\s,-]+")
 _LONGEST_NUMBER = 6  # Longer ones are read digit by digit.
@@ -25,15 +31,22 @@ def spoken(token: str, lang: str | None) -> tuple[str, ...]:
     if _CLITIC.fullmatch(token):
         return (token.lower(),)
     words: list[str] = []
-    for part in _PARTS.findall(token.lower()):
-        is_number = lang and part.isascii() and part.isdigit()
-        words += _number_words(part, lang or "") if is_number else [part.replace(".", "")]
+    for match in _PARTS.finditer(token.lower()):
+        if match.lastgroup is None:
+            words.append(match[0].replace(".", ""))
+        else:
+            words += _number_words(match.lastgroup, match[match.lastgroup], lang) or [match[0]]
     return tuple(words)
 
 
-def _number_words(digits: str, lang: str) -> list[str]:
-    numbers = digits if digits[0] == "0" or len(digits) > _LONGEST_NUMBER else [digits]
+def _number_words(kind: str, text: str, lang: str | None) -> list[str]:
+    if lang not in CONVERTER_CLASSES:
+        return []
+    digits = text.replace(",", ".").replace(".", "." * (kind == "decimal"))
+    is_code = kind == "whole" and (digits[0] == "0" or len(digits) > _LONGEST_NUMBER)
     try:
-        return [w for n in numbers for w in _WORDS.findall(num2words(int(n), lang=lang).lower())]
-    except NotImplementedError:
-        return [digits]
+        numbers = map(float if kind == "decimal" else int, digits if is_code else [digits])
+        spelled = " ".join(num2words(n, ordinal=kind == "ordinal", lang=lang) for n in numbers)
+    except Exception:  # Each language fails in its own way on the numbers that it lacks.
+        return []
+    return _WORDS.findall(spelled.lower())

@@ -13,13 +13,19 @@ from crosslu.base import BaseTagger, object_array, parts_of
 from crosslu.core.checks import as_frames, check_training
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
-from crosslu.core.languages import base_language, primary_language
+from crosslu.core.languages import base_language, full_language, primary_language
 from crosslu.core.limits import MAX_ALIGNED_TOKENS
-from crosslu.core.parameters import as_list
+from crosslu.core.parameters import as_list, check_estimator
 from crosslu.core.tags import OUTSIDE, spell_spans, split_tag
 from crosslu.core.utterance import Utterance
 from crosslu.inference import nbest, splitter_of, unwrap
-from crosslu.transfer.translating import check_translator, fit_aligner, text_of, translate
+from crosslu.transfer.translating import (
+    check_aligner,
+    check_translator,
+    fit_aligner,
+    text_of,
+    translate,
+)
 
 _MOST_PAIRS = 30_000  # Training texts that an aligner learns from.
 _MOST_GUESSED_LANGUAGES = 3
@@ -71,7 +77,9 @@ class TranslateTest(BaseTagger):
         """Fit a clone of the estimator, and an aligner for each language."""
         check_translator(self.translator)
         utterances, labels = check_training(X, y, sample_weight)
-        primary = primary_language(utterances, self.primary, "primary")
+        check_aligner(self.aligner)
+        check_estimator(self.estimator)
+        primary = primary_language(utterances, self.primary, "primary", as_list(self.languages))
         languages = self._expected_languages(primary)
         utterances = [u if u.lang else replace(u, lang=primary) for u in utterances]
         self.estimator_ = clone(self.estimator).fit(utterances, labels.frames, **fit_params)
@@ -162,6 +170,7 @@ class TranslateTest(BaseTagger):
     def _translate(self, utterances: list[Utterance]) -> tuple[list[Utterance], dict[int, Links]]:
         """Return all rows in the primary language, and links back for those that were not."""
         rows_in: dict[str, list[int]] = {}
+        spelled = {full_language(code): code for code in self.languages or ()}
         for row, utterance in enumerate(utterances):
             if base_language(utterance.lang or self.primary_) != self.primary_:
                 if len(utterance) > MAX_ALIGNED_TOKENS:
@@ -169,11 +178,12 @@ class TranslateTest(BaseTagger):
                         f"Row {row} has {len(utterance):,} tokens, and translation takes up to "
                         f"{MAX_ALIGNED_TOKENS:,}: split it into sentences."
                     )
-                rows_in.setdefault(base_language(utterance.lang or ""), []).append(row)
+                lang = base_language(utterance.lang or "")
+                code = spelled.get(full_language(utterance.lang or ""), self.codes_.get(lang, lang))
+                rows_in.setdefault(code, []).append(row)
         translated, links = list(utterances), {}
-        for lang, rows in rows_in.items():
-            originals = [utterances[row] for row in rows]
-            code = self.codes_.get(lang, lang)
+        for code, rows in rows_in.items():
+            originals, lang = [utterances[row] for row in rows], base_language(code)
             texts = translate(self.translator, list(map(text_of, originals)), code, self.primary_)
             outputs = [self._split(text, self.primary_) for text in texts]
             found = self._aligner(lang).align(

@@ -3,26 +3,19 @@
 from collections.abc import Sequence
 from typing import Any
 
-import regex
 from sklearn.base import clone
 
 from crosslu.align.lexical import LexicalAligner
-from crosslu.core.atoms import HAS_UNSPACED
+from crosslu.core.atoms import join_tokens
 from crosslu.core.errors import InputError, TranslationError
 from crosslu.core.utterance import Utterance
 from crosslu.mt.base import Translator
 from crosslu.mt.copies import warn_of_copies
 
-_UNSPACED = HAS_UNSPACED.pattern.removeprefix("(?V1)")
-_NEEDLESS_SPACE = regex.compile(rf"(?V1)(?<={_UNSPACED}\p{{M}}*) (?={_UNSPACED})")
-
 
 def text_of(utterance: Utterance) -> str:
     """Return what a translator should see: the user's own text, or else the joined tokens."""
-    if utterance.text is not None:
-        return utterance.text
-    text = " ".join(utterance.tokens)
-    return text if text.isascii() else _NEEDLESS_SPACE.sub("", text)
+    return join_tokens(utterance.tokens) if utterance.text is None else utterance.text
 
 
 def check_translator(translator: Any) -> None:
@@ -32,6 +25,12 @@ def check_translator(translator: Any) -> None:
             f"translator must have translate(texts, source, target), as ApertiumTranslator() does; "
             f"got {translator!r}."
         )
+
+
+def check_aligner(aligner: Any) -> None:
+    """Refuse what cannot align, before anything is translated."""
+    if aligner is not None and (isinstance(aligner, type) or not hasattr(aligner, "align")):
+        raise InputError(f"Wanted an aligner such as LexicalAligner(), got {aligner!r}.")
 
 
 def translate(translator: Any, texts: Sequence[str], source: str, target: str) -> list[str]:

@@ -46,6 +46,10 @@ class Values:
                 )
         self.changes: Counter[tuple[str, str, str]] = Counter()
 
+    def is_free(self, name: str) -> bool:
+        """Tell whether a slot's values are left to the translator."""
+        return not (self.protects_all or name in self.protected or name in self.pools)
+
     def settle(
         self, old: Row, new: Row, origins: list[int], rng: random.Random, *, count: bool
     ) -> dict[int, Sequence[str]]:
@@ -57,7 +61,7 @@ class Values:
             value = after = new[0].tokens[start:end]
             if name in self.pools:
                 value = rng.choice(self.pools[name])
-            elif self.protects_all or name in self.protected:
+            elif not self.is_free(name):
                 value = before
             elif count and before != after:
                 self.changes[name, " ".join(before).lower(), " ".join(after).lower()] += 1

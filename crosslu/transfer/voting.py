@@ -58,11 +58,13 @@ class VotingTagger(BaseTagger):
             self.estimators = [(name, params.pop(name, old)) for name, old in self._named()]
         return super().set_params(**params)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit a clone of each estimator."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
+        """Fit a clone of each estimator, which gets any ``X_val`` and ``y_val``."""
         voters = self._check_parameters()
         utterances, labels = check_training(X, y, sample_weight)
-        self.estimators_ = [clone(model).fit(utterances, labels.frames) for _, model in voters]
+        self.estimators_ = [
+            clone(model).fit(utterances, labels.frames, **fit_params) for _, model in voters
+        ]
         self.weights_ = [weight / sum(w for w, _ in voters) for weight, _ in voters]
         self.splitter_ = splitter_of(self.estimators_[0])
         self._remember(labels, has_intents=any(unwrap(e)[1].has_intents_ for e in self.estimators_))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import crosslu as cl
 from crosslu.demo import RECORDING, data_file
 from crosslu.experiments import load_experiment
 
@@ -50,6 +51,9 @@ def test_an_experiment_file_as_windows_saves_it(run, tmp_path):
         ("[models.a]\nsearch = 'no'", "models.a: search must be true or false"),
         ("[models.a]\nmodel = 'lstm'", "models.a: The model must be one of"),
         ("[models.a]\nparams.margn = 1", "unknown parameter 'margn'. Did you mean 'margin'?"),
+        ("[models.a]\nspeech = true\nratio = []", "ratio is []"),
+        ("[models.a]\nparams.crf.c3 = 1", "unknown parameter 'tagger__crf__c3'"),
+        ("[models.a]\nparams.crf = 1", "'crf' is a part of the model"),
         ("[models.a]\nratio = 1", "ratio needs pivot or speech"),
         ("baseline = 'A1'\n[models.a1]", "unknown baseline 'A1'"),
         ("tests.t = {path = 'c.tsv', lnag = 'es'}\n[models.a]", "tests.t: unknown setting 'lnag'"),
@@ -67,6 +71,20 @@ def test_typos_are_named(run, tmp_path, text, message):
 def test_no_input_is_overwritten(run, tmp_path):
     shutil.copy(ENGLISH, tmp_path / "results.csv")
     assert "also an input" in run("compare", tmp_path / "results.csv", "-o", tmp_path, code=1).err
+    shutil.copy(data_file(RECORDING), tmp_path / "results.csv")
+    options = ["--lang", "en", "--to", "es", "--translator", tmp_path / "results.csv"]
+    assert "also an input" in run("compare", TRAIN, SPANISH, *options, "-o", tmp_path, code=1).err
+
+
+def test_the_winner_is_trained_with_its_parameters_and_lookup_tables(run, tmp_path):
+    rasa = "nlu:\n- intent: go\n  examples: |\n    - to [oslo](city)\n"
+    rasa += "- lookup: city\n  examples: |\n    - lima\n"
+    (tmp_path / "nlu.yml").write_text(rasa)
+    (tmp_path / "e.toml").write_text("train = 'nlu.yml'\n[models.a]\n[models.b]\nparams.crf.c2 = 7")
+    assert "one of 'a', 'b'" in run("train", tmp_path / "e.toml", "-o", tmp_path / "m", code=1).err
+    run("train", tmp_path / "e.toml", "--pick", "b", "-o", tmp_path / "m")
+    features, crf = cl.load(tmp_path / "m").tagger_
+    assert (features.gazetteers, crf.c2) == ({"city": ["lima"]}, 7)
 
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.toml")), ids=lambda path: path.stem)

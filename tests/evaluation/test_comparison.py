@@ -140,3 +140,45 @@ def test_names_stay_text_in_every_export():
 def test_mistakes_are_refused_before_any_fit(options, message):
     with pytest.raises(cl.InputError, match=message):
         cl.compare(**{"models": {"m": Broken()}, "train": TRAIN} | options)
+
+
+def test_seeds_reach_splitters_and_the_estimators_of_a_grid():
+    grid = {"tagger": [cl.BLSTMCRF(hidden_size=2, max_epochs=1)]}
+    models = {
+        "split": GridSearchCV(
+            cl.JointTagger(), {"tagger__crf__c2": [1]}, cv=KFold(2, shuffle=True)
+        ),
+        "grid": GridSearchCV(cl.JointTagger(), grid, cv=KFold(2)),
+    }
+    first, again = (cl.compare(models, TRAIN, {"t": TEST}, [0, 1]).runs for _ in range(2))
+    for runs in (first[:2], first[2:]):
+        assert runs[0].curves != runs[1].curves
+    assert [run.curves for run in first] == [run.curves for run in again]
+
+
+OUTSIDE_DATA = [TEST]
+
+
+def score_on_outside_data(model):
+    return {"score": model.score(*OUTSIDE_DATA[0])}
+
+
+def test_a_kept_run_notices_the_data_that_a_test_function_reads(tmp_path):
+    def score():
+        tests = {"t": score_on_outside_data}
+        return cl.compare({"m": cl.JointTagger()}, TRAIN, tests, keep=tmp_path).mean(
+            "m", "t", "score"
+        )
+
+    before, OUTSIDE_DATA[0] = score(), TRAIN
+    assert before < score() == 1
+
+
+def test_a_failed_search_and_a_bad_score_say_why():
+    search = GridSearchCV(cl.JointTagger(), {"tagger__crf__c2": [-1]}, cv=2)
+    with pytest.warns(UserWarning, match="failed"):
+        result = cl.compare(
+            {"s": search, "m": cl.JointTagger()}, TRAIN, {"t": lambda m: {"x": float("nan")}}
+        )
+    assert "c2 must be" in result.failures["s"]
+    assert "must be finite" in result.failures["m"]

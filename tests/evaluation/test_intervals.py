@@ -1,4 +1,4 @@
-"""The intervals' coverage and the test's error rate, by simulation."""
+"""The intervals' coverage and the test's error rate, by simulation. ``pytest -s`` shows them."""
 
 import numpy as np
 import pytest
@@ -21,42 +21,38 @@ def spans(rng, gold, p):
     return np.column_stack([2 * right, gold + right + rng.binomial(gold - right, 0.5)])
 
 
-def coverage(draw, truth, record_property):
+def coverage(draw, truth):
     rng = np.random.default_rng(0)
     found = [intervals.estimate(*draw(rng)) for _ in range(TRIALS)]
-    record_property("coverage", share := np.mean([e.low <= truth <= e.high for e in found]))
+    print("coverage", share := np.mean([e.low <= truth <= e.high for e in found]))
     return share
 
 
 @pytest.mark.parametrize(("n", "p"), [(30, 0.97), (100, 0.5), (700, 0.98)])
-def test_coverage_of_an_accuracy(n, p, record_property):
-    assert (
-        0.92
-        <= coverage(lambda rng: ([accuracy(rng, n, p)], np.arange(n)), p, record_property)
-        <= 0.995
-    )
+def test_coverage_of_an_accuracy(n, p):
+    assert 0.92 <= coverage(lambda rng: ([accuracy(rng, n, p)], np.arange(n)), p) <= 0.995
 
 
 @pytest.mark.parametrize("n", [40, 900])
-def test_coverage_of_f1_where_a_rows_errors_come_together(n, record_property):
+def test_coverage_of_f1_where_a_rows_errors_come_together(n):
     def draw(rng):
         return [spans(rng, rng.poisson(2, n), rng.beta(2, 0.5, n))], np.arange(n)
 
-    assert 0.92 <= coverage(draw, 1.6 / 1.9, record_property) <= 0.98
+    assert 0.92 <= coverage(draw, 1.6 / 1.9) <= 0.98
 
 
-def test_coverage_where_groups_of_rows_or_seeds_vary(record_property):
+def test_coverage_where_groups_of_rows_or_seeds_vary():
     def grouped(rng):
         return [accuracy(rng, 40, 0.7).repeat(10, axis=0)], np.arange(40).repeat(10)
 
     def seeded(rng):
         return [accuracy(rng, 500, rng.normal(0.7, 0.05)) for _ in range(3)], np.arange(500)
 
-    assert 0.92 <= coverage(grouped, 0.7, record_property) <= 0.98
-    assert 0.92 <= coverage(seeded, 0.7, record_property) <= 0.99
+    assert 0.92 <= coverage(grouped, 0.7) <= 0.98
+    assert 0.92 <= coverage(seeded, 0.7) <= 0.99
 
 
-def test_the_paired_test_keeps_its_level_and_finds_a_small_steady_gain(record_property):
+def test_the_paired_test_keeps_its_level_and_finds_a_small_steady_gain():
     rng, units = np.random.default_rng(0), np.arange(500)
 
     def share_found(gain):
@@ -66,7 +62,7 @@ def test_the_paired_test_keeps_its_level_and_finds_a_small_steady_gain(record_pr
             first, second = shared.copy(), shared.copy()
             first[:50], second[:50] = accuracy(rng, 50, 0.5 + 10 * gain), accuracy(rng, 50, 0.5)
             found.append(intervals.difference([first], [second], units).p < 0.05)
-        record_property("found", np.mean(found))
+        print("found", np.mean(found))
         return np.mean(found)
 
     assert share_found(0) <= 0.075

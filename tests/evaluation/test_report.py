@@ -10,7 +10,7 @@ from tests.toy import Mirror, mirrored, toy_corpus
 ATTACK = "<script>document.title='taken'</script><img/src=x>$\\bad{$"
 ODD = [
     (cl.Utterance(["明天", "北京", "天气"], "en"), cl.Frame(["O", "B-城市", "O"], "天气")),
-    (cl.Utterance(["مرحبا", "القاهرة", "7"], "en"), cl.Frame(["O", "B-place", "O"], "weather")),
+    (cl.Utterance(["Uber", "القاهرة", "7"], "en"), cl.Frame(["O", "B-place", "O"], "weather")),
     (cl.Utterance([ATTACK, '"onclick="x'], "en"), cl.Frame([f"B-{ATTACK}", "O"], ATTACK)),
 ]
 

@@ -1,5 +1,6 @@
 import random
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -150,3 +151,11 @@ def test_sentence_features_equal_scikit_learns_tf_idf():
     found = ours.transform(test).toarray()
     np.testing.assert_allclose(found[:, columns], theirs.transform(test).toarray())
     assert (found**2).sum(axis=1) == pytest.approx([2.16, 0])
+
+
+@pytest.mark.slow
+def test_a_template_chunks_conll2000(corpora):
+    X, y = cl.load_corpus(corpora / "conll2000", split="train")
+    template = Path(__file__).parents[2] / "pipelines" / "chunking.template"
+    model = make_pipeline(cl.TemplateFeatures(template), cl.CRF()).fit(X[:1000], y[:1000])
+    assert model.score(*cl.load_corpus(corpora / "conll2000", split="test")) > 0.89

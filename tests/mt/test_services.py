@@ -188,9 +188,9 @@ def test_a_loaded_model_sends_nothing_until_allowed(server, translator, tmp_path
     assert len(server.requests) == 2
 
 
-def test_secrets_in_an_address_and_a_missing_key(monkeypatch, tmp_path, server):
+def test_secrets_in_an_address_and_a_missing_key(monkeypatch, server):
     with pytest.raises(cl.InputError, match="no password"):
-        cl.save(cl.ChatTranslator("https://me:secret@example.org", "m"), tmp_path / "m")
+        cl.ChatTranslator("https://me:secret@example.org", "m")
     monkeypatch.delenv("AZURE_TRANSLATOR_KEY")
     with pytest.raises(cl.TranslationError, match="AZURE_TRANSLATOR_KEY"):
         cl.AzureTranslator(endpoint=server.url).translate(["a"], "en", "es")

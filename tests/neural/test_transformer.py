@@ -67,6 +67,9 @@ def test_rows_are_drawn_by_weight():
     frames = [cl.Frame(f.tags, weight=120 if k == 0 else 1) for k, f in enumerate(y)]
     drawn = _drawn(Corpus(list(range(120)), frames), 20, 0).utterances
     assert (len(drawn), drawn.count(0)) in [(20, 10), (20, 11)]
+    assert sorted(_drawn(Corpus(list(range(120)), frames), 999, 0).utterances) == [0] * 119 + list(
+        range(120)
+    )
     assert sorted(_drawn(Corpus(list(range(120)), y), 999, 0).utterances) == list(range(120))
 
 

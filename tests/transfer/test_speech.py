@@ -2,6 +2,7 @@ import pytest
 from sklearn.base import clone
 
 import crosslu as cl
+from crosslu.transfer.spoken import spoken
 from tests.toy import toy_corpus
 
 X, y = toy_corpus(300)
@@ -65,3 +66,33 @@ def test_values_are_scored_across_different_tokens():
     assert cl.value_f1(y, cl.parse(cl.JointTagger().fit(X, y), X), X) == 1
     with pytest.raises(cl.InputError, match="as X_true"):
         cl.value_f1(gold, gold)
+
+
+@pytest.mark.parametrize(
+    ("token", "lang", "words"),
+    [
+        ("1,000", "en", "one thousand"),
+        ("1.000", "es", "mil"),
+        ("7:00", "en", "seven"),
+        ("21st", "en", "twenty first"),
+        ("3.5", "en", "three point five"),
+        ("7", "fil", "7"),
+        ("9" * 5000 + "th", "en", "9" * 5000 + "th"),
+    ],
+    ids=range(7),
+)
+def test_numbers(token, lang, words):
+    assert " ".join(spoken(token, lang)) == words
+
+
+def test_case_punctuation_and_missing_spaces_are_no_errors():
+    assert cl.SpeechNoise().fit(["fly to oslo"], ["Fly to Oslo."]).error_rate_ == 0
+    assert cl.SpeechNoise().fit(["明天天气"], ["明天天汽"]).error_rate_ == 0.25
+
+
+def test_learned_errors_stay_in_their_language():
+    noise = cl.SpeechNoise(rate=0).fit(["gate 21"] * 500, ["get twenty one"] * 500)
+    new = noise.augment(
+        [cl.tokenize("puerta 21", "es"), cl.tokenize("gate 21", "en")], [["O", "O"]] * 2
+    )
+    assert [" ".join(u.tokens) for u in new.X] == ["puerta veintiuno", "get twenty one"]

@@ -7,7 +7,7 @@ import pytest
 import crosslu as cl
 from crosslu.core.tags import Span
 from crosslu.mt.marks import mark, slots_at, tidy, unmark
-from tests.toy import Mirror, mirrored, toy_corpus
+from tests.toy import CITIES, Mirror, mirrored, toy_corpus
 from tests.transfer.test_transfer import Scripted, Spy
 
 X, y = toy_corpus(200)
@@ -127,3 +127,38 @@ def test_apertium_carries_slot_markers_through_a_reordering():
         ("colour", "Red"),
         ("what", "house"),
     ]
+
+
+def test_variants_leave_chosen_values_alone():
+    options = {"protect": ["place", "goal", "origin"], "substitute": {"day": ["to me in from"]}}
+    new = cl.RoundTrip(Mirror(), "xx", n_variants=4, **options).augment(X, y)
+    assert {value for row in values(new) for _, value in row} == {*CITIES, "to me in from"}
+
+
+@pytest.mark.usefixtures("apertium")
+@pytest.mark.parametrize("value", ["50 %", "+ 44 20", "c + +", "%", "( 7 )", "x ~ z"])
+def test_symbols_stay_in_their_slot(value):
+    tags = ["O", "O", "B-v", *["I-v"] * value.count(" "), "O"]
+    for augmenter in (cl.Translate, cl.RoundTrip):
+        new = augmenter(cl.ApertiumTranslator(), "es", source="en").augment(
+            [f"change to {value} today"], [tags]
+        )
+        assert values(new) == [[("v", value)]]
+
+
+def test_the_translator_gets_each_region_that_was_named():
+    class Noting(Mirror):
+        def translate(self, texts, source, target):
+            asked.append((source, target))
+            return super().translate(texts, source[:2], target[:2])
+
+    asked = []
+    model = cl.make_ported(Noting(), ["xx-AA", "xx-BB"], source="en-GB").fit(X, y)
+    assert asked[:2] == [("en-GB", "xx-AA"), ("en-GB", "xx-BB")]
+    cl.parse(model, ["а"], "xx_aa")
+    assert asked[-1] == ("xx-AA", "en")
+
+
+def test_every_strategy_takes_labelled_target_rows():
+    X_xx, y_xx = mirrored(*toy_corpus(8, seed=1))
+    assert cl.make_ported(Mirror(), "xx").fit(X + X_xx, y + y_xx).score(X_xx, y_xx) == 1

@@ -1,0 +1,76 @@
+"""Every tagger in every meta-estimator, in a parallel search, saved, and used from threads."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+import crosslu as cl
+from tests.toy import Mirror, mirrored, toy_corpus
+
+pytestmark = pytest.mark.slow
+TAGGERS = {
+    "crf": make_pipeline(cl.WindowFeatures(), cl.CRF()),
+    "crfcv": make_pipeline(cl.WindowFeatures(), cl.CRFCV([0.1, 1], 2)),
+    "joint": cl.JointTagger(),
+    "blstm": cl.BLSTMCRF(
+        hidden_size=16, n_filters=8, max_epochs=8, batch_size=8, learning_rate=0.03
+    ),
+    "transformer": cl.TransformerCRF("tiny", max_epochs=8, batch_size=8, learning_rate=8e-3),
+}
+WRAPPERS = {
+    "multistyle": lambda tagger: cl.MultiStyle(
+        tagger, [cl.Translate(Mirror(), "xx"), cl.SpeechNoise()], 0.5
+    ),
+    "translate_test": lambda tagger: cl.TranslateTest(tagger, Mirror(), languages=["xx"]),
+    "joint": cl.JointTagger,
+    "voting": lambda tagger: cl.VotingTagger([tagger, cl.JointTagger()]),
+}
+X, y = toy_corpus(40)
+TEXTS = [*X[:4], *mirrored(X[:4], y[:4])[0], "Will it rain in Lima?", ""]
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+@pytest.mark.parametrize("name", TAGGERS)
+def test_searched_saved_and_shared(name, wrapper, tiny_encoder, tmp_path):
+    tagger = clone(TAGGERS[name])
+    model = WRAPPERS[wrapper](
+        tagger.set_params(model=tiny_encoder) if name == "transformer" else tagger
+    )
+    search = GridSearchCV(model, {}, cv=cl.UtteranceFolds(2), n_jobs=2, error_score="raise")
+    assert search.fit(X, y).best_score_ > 0.3
+    cl.save(search, tmp_path / "model")
+    loaded = cl.load(tmp_path / "model", translator=Mirror())
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda _: cl.parse(loaded, TEXTS), range(8)))
+    assert results == [cl.parse(search, TEXTS)] * 8
+
+
+class Witness(cl.JointTagger):
+    """Answers with all the intents that it was trained on. Each row has one of its own."""
+
+    def fit(self, X, y):
+        self.intents_ = " ".join(sorted({frame.intent for frame in y}))
+        return super().fit(X, y)
+
+    def _hypotheses(self, X, n):
+        return [
+            [h.with_intent(self.intents_, 1.0) for h in row] for row in super()._hypotheses(X, n)
+        ]
+
+
+def leaks(model, X, y):
+    return sum(f.intent in p.intent.split() for f, p in zip(y, cl.parse(model, X), strict=True))
+
+
+@pytest.mark.parametrize("wrapper", ["multistyle", "translate_test", "ported"])
+def test_no_test_row_or_copy_of_one_reaches_training(wrapper):
+    frames = [replace(f, intent="-".join(u.tokens)) for u, f in zip(X, y, strict=True)]
+    model = WRAPPERS.get(wrapper, lambda tagger: cl.make_ported(Mirror(), "xx", tagger))(Witness())
+    search = GridSearchCV(model, {}, scoring=leaks, cv=cl.UtteranceFolds(3), n_jobs=2).fit(
+        X, frames
+    )
+    assert (search.best_score_, leaks(search, X, frames)) == (0, len(X))
