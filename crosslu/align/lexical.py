@@ -21,6 +21,7 @@ _PRIOR = 1.0  # How many sightings of a word the evidence of its stem and spelli
 _NOVELTY = 0.3  # How readily a known word translates to one that is new.
 _COGNATE = 0.5
 _LEAST_COUNT = 0.01
+_MOST_CELLS = 1 << 23  # Pairs of tokens to learn from: about 100,000 utterances.
 
 
 class LexicalAligner(GridAligner):
@@ -50,9 +51,11 @@ class LexicalAligner(GridAligner):
         self.threshold = threshold
 
     def fit(self, sources: Any, targets: Any) -> Self:
-        """Learn which words translate which."""
+        """Learn which words translate which; of a very large corpus, from an even sample."""
         check_number("n_iter", self.n_iter, 1, whole=True)
         pairs = list(dict.fromkeys(zip(*check_pairs(sources, targets), strict=True)))
+        n_cells = sum(len(source) * len(target) for source, target in pairs)
+        pairs = pairs[:: 1 + n_cells // _MOST_CELLS]
         grid = Grid.of([source for source, _ in pairs], [target for _, target in pairs])
         words, alike = (grid.source_words, grid.target_words), grid.similarities()
         lexicon = _Lexicon(*words, csr_array((len(words[0]), len(words[1]))))

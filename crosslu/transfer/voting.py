@@ -12,11 +12,13 @@ from crosslu.core.checks import check_training
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.parameters import check_number
+from crosslu.core.utterance import Utterance
 from crosslu.decoding import Decoder
 from crosslu.inference import nbest, splitter_of, unwrap
 from crosslu.transfer.ballots import elect_intent, elect_spans
 
 _PATHS = 8  # From each model. A span in none of them gets no vote from it.
+_ROWS_AT_ONCE = 10_000
 
 
 class VotingTagger(BaseTagger):
@@ -90,7 +92,11 @@ class VotingTagger(BaseTagger):
         return [best.frame for best, *_ in self._hypotheses(X, 1)]
 
     def _hypotheses(self, X: Any, n: int) -> list[list[Hypothesis]]:
-        utterances = self._utterances(X)
+        rows = self._utterances(X)
+        chunks = (rows[k : k + _ROWS_AT_ONCE] for k in range(0, len(rows), _ROWS_AT_ONCE))
+        return [ranked for chunk in chunks for ranked in self._elect(chunk, n)]
+
+    def _elect(self, utterances: list[Utterance], n: int) -> list[list[Hypothesis]]:
         each = [
             nbest(model, utterances, _PATHS if self.scheme_ else 1) for model in self.estimators_
         ]
