@@ -112,10 +112,10 @@ PARTS: dict[str, Callable[[Data, Data], Job]] = {
     "JointTagger fit": lambda data, _: partial(cl.JointTagger().fit, *data),
     "JointTagger parse": lambda data, small: parsing(cl.JointTagger(), data, small),
     "CRFCV": lambda data, _: partial(
-        make_pipeline(cl.WindowFeatures(), cl.CRFCV([0.1, 1], 2)).fit, *data
+        make_pipeline(cl.WindowFeatures(), cl.CRFCV([0.1, 1], 2, max_iterations=20)).fit, *data
     ),
     "GridSearchCV": lambda data, _: partial(
-        GridSearchCV(TAGGER, {"crf__c2": [0.1, 1]}, cv=2).fit, *data
+        GridSearchCV(TAGGER, {"crf__c2": [0.1, 1], "crf__max_iterations": [20]}, cv=2).fit, *data
     ),
     "RoundTrip": lambda data, _: partial(cl.RoundTrip(Reversing(), "xx").augment, *data),
     "SpeechNoise": lambda data, _: partial(cl.SpeechNoise().augment, *data),
