@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 import crosslu as cl
 from crosslu.core.errors import CrossluError, InputError, TranslationError
 from crosslu.core.languages import base_language
+from crosslu.core.optional import require
 from crosslu.core.parameters import as_list, check_choice
 from crosslu.core.utterance import Utterance
 from crosslu.crf.joint import default_tagger
@@ -77,6 +78,7 @@ def make_model(
     if kind == "blstm":
         return cl.BLSTMCRF(vectors=vectors, random_state=seed)
     if kind == "transformer":
+        require("transformers", "TransformerCRF")
         default = cl.TransformerCRF(random_state=seed)
         return default.set_params(model=encoder) if encoder else default
     features, crf = default_tagger()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from crosslu.core.tags import OUTSIDE, Tag, broken_tags, detect_scheme, respell, split_tag
 from crosslu.io.source import composed
@@ -35,6 +36,7 @@ class TagReader:
 
     def __init__(self, tags: Iterable[str]) -> None:
         usual = {tag: _usual(tag) for tag in tags}
+        self._sound: set[tuple[Tag, Tag]] = set()  # Neighbours that are known to need no change.
         self._has_spans = detect_scheme(usual.values()) is not None
         self._usual: dict[Tag, Tag] = {tag: usual[tag] for tag in usual if self._has_spans}
         unreadable = broken_tags(usual.values()) if self._has_spans else {""}
@@ -54,5 +56,11 @@ class TagReader:
         A broken tag is repaired: ``city`` and ``Bcity`` are read as that slot if the corpus has
         it, and anything else as ``O``.
         """
+        pairs = list(pairwise([OUTSIDE, *tags]))
+        if self._sound.issuperset(pairs):
+            return tuple(tags)
         usual = [self._usual.get(tag, tag) for tag in tags]
-        return tuple(respell(usual, "bio") if self._has_spans else usual)
+        valid = tuple(respell(usual, "bio") if self._has_spans else usual)
+        if valid == tuple(tags) and all(isinstance(tag, str) for tag in tags):
+            self._sound.update(pairs)
+        return valid
