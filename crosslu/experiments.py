@@ -15,7 +15,7 @@ from crosslu import recipes
 from crosslu.core.errors import InputError
 from crosslu.core.languages import primary_language
 from crosslu.core.parameters import as_list
-from crosslu.evaluation.jobs import named_paths
+from crosslu.evaluation.named_files import named_paths
 from crosslu.evaluation.splitting import UtteranceFolds
 from crosslu.io.files import read_text
 from crosslu.io.reading import read_corpus

@@ -6,6 +6,7 @@ OMP_NUM_THREADS=1 python pipelines/bench_commands.py
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -32,14 +33,18 @@ def two_processes(data: corpora.Data) -> None:
     models = {f"c2={c2}": cl.JointTagger().set_params(tagger__crf__c2=c2) for c2 in (0.3, 1)}
     run = partial(cl.compare, models, data, cv=4)
     one, two = seconds(run), seconds(partial(run, n_jobs=2))
-    options = {"threads_per_worker": 1, "dashboard_address": None}
+    print(f"compare: {one:.1f} s; with n_jobs=2, {two:.1f} s: {one / two:.2f}x", flush=True)
+    one, two = (on_cluster(run, n_workers) for n_workers in (1, 2))
+    print(f"One Dask worker: {one:.1f} s; two, {two:.1f} s: {one / two:.2f}x")
+
+
+def on_cluster(run: Callable[[], object], n_workers: int) -> float:
     with (
-        LocalCluster(n_workers=2, **options) as cluster,
+        LocalCluster(n_workers=n_workers, threads_per_worker=1, dashboard_address=None) as cluster,
         Client(cluster) as client,
         cl.on_dask(client),
     ):
-        dask = seconds(run)
-    print(f"compare: {one:.1f} s; n_jobs=2: {one / two:.2f}x; two Dask workers: {one / dask:.2f}x")
+        return seconds(run)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,8 @@ from crosslu.core.groups import group_folds, split_groups
 from crosslu.core.parameters import check_choice, check_estimator
 from crosslu.evaluation.comparison import Comparison, TestRows
 from crosslu.evaluation.intervals import ratio
-from crosslu.evaluation.jobs import CROSS_VALIDATION, Job, digest, run_jobs
+from crosslu.evaluation.jobs import CROSS_VALIDATION, Job, run_jobs
+from crosslu.evaluation.keeping import digest
 from crosslu.evaluation.metrics import row_ratios
 from crosslu.evaluation.runs import Data, Run, Scores, evenly
 from crosslu.evaluation.splitting import content_of

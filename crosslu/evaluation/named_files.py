@@ -1,0 +1,68 @@
+"""The files that a model's parameters name."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from sklearn.base import clone
+
+from crosslu.base import parts_of
+
+_SENT = ("vectors", "template")  # The parameters whose files a worker needs.
+_PATHS = (*_SENT, "path", "model")
+
+
+def _with_paths(value: Any, name: str, change: Callable[[str, Any], Any]) -> Any:
+    """Return a parameter's value with ``change(name, path)`` in the place of each path.
+
+    It looks into lists and dicts, and a search's grid names its own parameters.
+    """
+    if isinstance(value, dict):
+        is_grid = name.startswith("param_")
+        return {
+            key: _with_paths(item, key.rpartition("__")[2] if is_grid else name, change)
+            for key, item in value.items()
+        }
+    if type(value) in (list, tuple):
+        return type(value)(_with_paths(item, name, change) for item in value)
+    is_path = name in _PATHS and isinstance(value, (str, os.PathLike))
+    return change(name, value) if is_path else value
+
+
+def _change_paths(model: Any, change: Callable[[str, Any], Any]) -> None:
+    for part in list(parts_of(model)):
+        for name, value in part.get_params(deep=False).items():
+            if name in _PATHS or name.startswith("param_"):
+                setattr(part, name, _with_paths(value, name, change))
+
+
+def named_paths(model: Any) -> list[tuple[str, Any]]:
+    """Return each parameter of a model that names a file or a folder, with that path."""
+    found: list[tuple[str, Any]] = []
+
+    def note(name: str, path: Any) -> Any:
+        found.append((name, path))
+        return path
+
+    _change_paths(clone(model), note)
+    return found
+
+
+def files_to_send(models: Iterable[Any]) -> dict[str, bytes]:
+    """Return the contents of the files that a worker without our disk needs."""
+    named = {str(path) for model in models for name, path in named_paths(model) if name in _SENT}
+    return {path: Path(path).read_bytes() for path in named if os.path.isfile(path)}
+
+
+def receive(model: Any, files: Mapping[str, bytes], folder: Path) -> None:
+    """Write out the files that a model names, and point it at them."""
+
+    def local(name: str, given: Any) -> Any:
+        if str(given) not in files:
+            return given
+        path = folder / f"{list(files).index(str(given))}-{Path(given).name}"
+        path.write_bytes(files[str(given)])
+        return path
+
+    _change_paths(model, local)
