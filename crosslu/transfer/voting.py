@@ -17,7 +17,7 @@ from crosslu.decoding import Decoder
 from crosslu.inference import nbest, splitter_of, unwrap
 from crosslu.transfer.ballots import elect_intent, elect_spans
 
-_PATHS = 8  # From each model. A span in none of them gets no vote from it.
+_PATHS = 3  # From each model. A span in none of them gets no vote from it.
 _ROWS_AT_ONCE = 10_000
 
 
