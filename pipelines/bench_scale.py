@@ -138,14 +138,15 @@ def cell(part: str, shape: str) -> str:
     data, small = generate(n_rows, *rest, seed=1), generate(1000, rest[0], 1)
     with tempfile.TemporaryDirectory() as folder:
         if part in COMMANDS:
-            job, who = command(part.split()[1], data, small, Path(folder)), resource.RUSAGE_CHILDREN
+            job = command(part.split()[1], data, small, Path(folder))
         else:
             PARTS[part](*[generate(8, 2, 1)] * 2)()  # Loads the kernels.
-            job, who = PARTS[part](data, small), resource.RUSAGE_SELF
+            job = PARTS[part](data, small)
         start = time.perf_counter()
         job()
         seconds = time.perf_counter() - start
-    memory = f", {resource.getrusage(who).ru_maxrss / 2**20:.1f} GiB" * (n_rows >= 30_000)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    memory = f", {peak:.1f} GiB" * (n_rows >= 30_000 and part not in COMMANDS)
     return (f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s") + memory
 
 
