@@ -8,7 +8,6 @@ _EXTRA_OF = {
     "torch": "neural",
     "transformers": "mt",
     "ctranslate2": "mt",
-    "sentencepiece": "mt",
     "matplotlib": "plot",
     "pandas": "plot",
     "distributed": "dask",

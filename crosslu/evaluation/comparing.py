@@ -3,7 +3,6 @@
 import statistics
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -167,17 +166,15 @@ def _run(
         mistakes += [m._replace(row=len(predictions) + m.row) for m in fold["mistakes"]]
         predictions += fold["predictions"]
     ratios = row_ratios(rows.y, predictions)
-    run = Run(
-        name, test, seed, {metric: ratio(parts) for metric, parts in ratios.items()}, **folds[0]
-    )
-    return replace(
-        run,
-        fit_seconds=statistics.fmean(fold["fit_seconds"] for fold in folds),
-        test_seconds=sum(fold["test_seconds"] for fold in folds),
-        predictions=predictions,
-        ratios=ratios,
-        mistakes=evenly(mistakes),
-    )
+    merged: dict[str, Any] = {
+        "scores": {metric: ratio(parts) for metric, parts in ratios.items()},
+        "fit_seconds": statistics.fmean(fold["fit_seconds"] for fold in folds),
+        "test_seconds": sum(fold["test_seconds"] for fold in folds),
+        "predictions": predictions,
+        "ratios": ratios,
+        "mistakes": evenly(mistakes),
+    }
+    return Run(name, test, seed, **folds[0] | merged)
 
 
 def _noise_shares(models: Mapping[str, Any]) -> list[dict[str, float]]:
