@@ -2,6 +2,7 @@ from .align.embeddings import SimAligner as SimAligner
 from .align.lexical import LexicalAligner as LexicalAligner
 from .align.projection import project as project
 from .align.strings import StringAligner as StringAligner
+from .core.cluster import on_dask as on_dask
 from .core.errors import CrossluError as CrossluError
 from .core.errors import InputError as InputError
 from .core.errors import TranslationError as TranslationError
@@ -15,7 +16,6 @@ from .core.utterance import Utterance as Utterance
 from .crf.cv import CRFCV as CRFCV
 from .crf.estimator import CRF as CRF
 from .crf.joint import JointTagger as JointTagger
-from .evaluation.cluster import on_dask as on_dask
 from .evaluation.comparing import compare as compare
 from .evaluation.comparison import Comparison as Comparison
 from .evaluation.metrics import frame_accuracy as frame_accuracy

@@ -12,6 +12,7 @@ from scipy.stats import rankdata
 from sklearn.metrics import check_scoring
 
 from crosslu.core.checks import Labels
+from crosslu.core.cluster import shared
 from crosslu.core.errors import InputError
 from crosslu.core.groups import group_folds, split_groups
 from crosslu.core.parameters import check_number
@@ -97,12 +98,10 @@ class CRFCV(TrainableCRF):
         groups = split_groups(contents.tolist(), labels.frames)
         folds = group_folds(self.cv, groups, labels.frames, ", or use CRF")
         results = np.empty((3, len(c2s), len(folds)))
-        path, walk = (
-            np.argsort(-c2s, kind="stable"),
-            joblib.delayed(copy(self).set_params(cv=2)._walk),
-        )
+        path = np.argsort(-c2s, kind="stable")
+        walk, data = joblib.delayed(copy(self).set_params(cv=2)._walk), shared((features, labels))
         with show_progress(self.verbose), task("Cross-validating", len(folds) + 1) as advance:
-            jobs = (walk(features, labels, c2s[path], *rows, rows is folds[-1]) for rows in folds)
+            jobs = (walk(data, c2s[path], *rows, rows is folds[-1]) for rows in folds)
             for fold, (found, weights) in enumerate(joblib.Parallel(return_as="generator")(jobs)):
                 results[:, path, fold], starts = found, weights
                 advance()
@@ -124,14 +123,14 @@ class CRFCV(TrainableCRF):
 
     def _walk(
         self,
-        features: TokenFeatures,
-        labels: Labels,
+        data: tuple[TokenFeatures, Labels],
         c2s: np.ndarray,
         train: np.ndarray,
         test: np.ndarray,
         keeps_weights: bool,
     ) -> tuple[np.ndarray, list[Any]]:
         """Return a fold's score, fit time and score time for each value; and maybe its weights."""
+        features, labels = data
         clock, weights, found, kept = time.perf_counter(), None, [], []
         part = replace(labels, frames=[labels.frames[row] for row in train])
         trainer = self._trainer(self._training_set(features[train], part))

@@ -1,10 +1,11 @@
 """Many fits through joblib, with each result kept as soon as it is there."""
 
 import pickle
+import signal
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,9 @@ import joblib
 import numpy as np
 from sklearn.base import clone
 
+from crosslu.core.cluster import is_on_dask, shared
 from crosslu.core.errors import CrossluError
 from crosslu.core.progress import task
-from crosslu.evaluation.cluster import is_on_dask
 from crosslu.evaluation.keeping import result_paths
 from crosslu.evaluation.named_files import files_to_send, receive
 from crosslu.evaluation.runs import Data, Test, measure
@@ -53,16 +54,19 @@ def run_jobs(
 
     def attempt(numbers: list[int]) -> str:
         """Run the jobs that have no result, and return what broke the workers if anything did."""
-        calls = (
-            joblib.delayed(_work)(k, jobs[k], data, is_remote) for k in numbers if k not in results
-        )
         try:
-            for number, result in joblib.Parallel(
+            sent, work = shared(data), joblib.delayed(_work)
+            parallel = joblib.Parallel(
                 n_jobs,
                 return_as="generator_unordered",
                 batch_size=1,
                 pre_dispatch="all" if is_remote else "2*n_jobs",
-            )(calls):
+            )
+            with _workers_ignoring_interrupts():
+                done = parallel(
+                    work(k, jobs[k], sent, is_remote) for k in numbers if k not in results
+                )
+            for number, result in done:
                 results[number] = result
                 if number in paths and not isinstance(result, str):
                     with replacing(paths[number]) as file:
@@ -84,6 +88,17 @@ def run_jobs(
                 if number not in results and (fault := attempt([number])):
                     results[number] = fault
     return [results[number] for number in everything]
+
+
+@contextmanager
+def _workers_ignoring_interrupts() -> Iterator[None]:
+    """Start processes that leave Ctrl-C to this one, which stops them without their tracebacks."""
+    with ExitStack() as stack:
+        with suppress(ValueError):  # Only the main thread may handle signals.
+            stack.callback(
+                signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN)
+            )
+        yield
 
 
 def _work(number: int, job: Job, data: Any, is_remote: bool) -> tuple[int, Result]:

@@ -87,6 +87,29 @@ def test_searches_give_the_serial_scores(client):
     np.testing.assert_array_equal(remote, list(map(scores, searches)))
 
 
+def test_few_fits_are_spread_over_all_workers(client):
+    def executed():
+        return client.run(lambda dask_worker: dask_worker.state.executed_count)
+
+    for run in (
+        lambda: cl.compare({"a": cl.JointTagger()}, TEST, cv=4),
+        lambda: make_pipeline(cl.WindowFeatures(), cl.CRFCV([1], 4)).fit(*TEST),
+    ):
+        before = executed()
+        with cl.on_dask(client):
+            run()
+        assert all(count > before[worker] for worker, count in executed().items())
+
+
+def test_a_cluster_of_one_thread_does_the_work():
+    from distributed import Client
+
+    options = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+    with Client(n_workers=1, set_as_default=False, **options) as alone, cl.on_dask(alone):
+        result = cl.compare({"a": cl.JointTagger()}, TRAIN, {"t": lambda _: {"pid": os.getpid()}})
+        assert [result.runs[0].scores["pid"]] == list(alone.run(os.getpid).values())
+
+
 def test_the_command_line(client, tmp_path, capsys):
     from crosslu.cli import main
 

@@ -34,9 +34,27 @@ def on_dask(cluster: Any, *data: Any) -> Iterator[None]:
                 raise InputError(f"No Dask scheduler answers at {cluster}: {error}") from None
         options = {"client": cluster, "scatter": list(data), "wait_for_workers_timeout": 60}
         stack.enter_context(joblib.parallel_config("dask", n_jobs=-1, **options))
+        backend = _backend()
+        # joblib would keep the jobs here if it saw that the cluster has a single thread.
+        count = backend.effective_n_jobs
+        backend.effective_n_jobs = lambda n_jobs: max(2, count(n_jobs))
         yield
 
 
 def is_on_dask() -> bool:
     """Tell whether jobs now go to workers that may share no disk with this process."""
-    return "Dask" in type(joblib.parallel.get_active_backend()[0]).__name__
+    return "Dask" in type(_backend()).__name__ and joblib.effective_n_jobs(-1) > 1
+
+
+def shared(value: Any) -> Any:
+    """Return what to pass to each of several jobs in place of a large value.
+
+    Dask starts a job where its arguments are, so a value on one worker would leave the rest idle.
+    """
+    if not is_on_dask():
+        return value
+    return _backend().client.scatter([value], broadcast=True, hash=False)[0]
+
+
+def _backend() -> Any:
+    return joblib.parallel.get_active_backend()[0]
