@@ -113,6 +113,20 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Begin to bring a flat index into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, array, *args), cgutils.voidptr_t)
+        options = [ir.IntType(32)(k) for k in (0, 2, 1)]  # To read, into level 2, as data.
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in (address, *options)])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch")
+        builder.call(function, [address, *options])
+
+    return (types.void(array, types.intp), generate) if _are_floats(array) else None
+
+
+@intrinsic
 def splat(typing: Any, value: Any) -> Any:
     """Return a number in every lane."""
     return _VECTOR(types.float32), lambda _, builder, s, args: _splat(builder, args[0])

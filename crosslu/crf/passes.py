@@ -7,8 +7,8 @@ import numpy as np
 from crosslu.chain.jit import kernel
 from crosslu.chain.lattice import Factors, Lattice, forward_backward, read_step, write_step
 from crosslu.chain.products import add_listed_products, add_outer_products
-from crosslu.chain.simd import LANES, fma, load, splat, store
-from crosslu.crf.plan import Plan
+from crosslu.chain.simd import LANES, fma, load, prefetch, splat, store
+from crosslu.crf.plan import AHEAD, Plan
 
 
 class Workspace(NamedTuple):
@@ -49,6 +49,8 @@ def score_block(plan: Plan, block: int, table: np.ndarray, space: Workspace) -> 
                 other, a, b = min(LANES, width - LANES - j), splat(0), splat(0)
                 for entry in range(first, stop):
                     at, value = rows[entry] + j, splat(row_values[entry] if len(row_values) else 1)
+                    prefetch(table, rows[entry + AHEAD] + j)
+                    prefetch(table, rows[entry + AHEAD] + j + other)
                     a, b = fma(load(table, at), value, a), fma(load(table, at + other), value, b)
                 store(tile, lane * width + j, a)
                 store(tile, lane * width + j + other, b)
@@ -93,12 +95,20 @@ def spread_block(plan: Plan, block: int, space: Workspace, gradient: np.ndarray)
                     store(gradient, at + 2 * LANES, fma(c, value, load(gradient, at + 2 * LANES)))
                     store(gradient, at + 3 * LANES, fma(d, value, load(gradient, at + 3 * LANES)))
                 j += 4 * LANES
-            while j < width:
+            if j + 2 * LANES <= width:
+                a, b = load(tile, lane * width + j), load(tile, lane * width + j + LANES)
+                for entry in range(first, stop):
+                    at, value = rows[entry] + j, splat(row_gains[entry] if len(row_gains) else 1)
+                    prefetch(gradient, rows[entry + AHEAD] + j)
+                    prefetch(gradient, rows[entry + AHEAD] + j + LANES)
+                    store(gradient, at, fma(a, value, load(gradient, at)))
+                    store(gradient, at + LANES, fma(b, value, load(gradient, at + LANES)))
+                j += 2 * LANES
+            if j < width:
                 a = load(tile, lane * width + j)
                 for entry in range(first, stop):
                     at, value = rows[entry] + j, splat(row_gains[entry] if len(row_gains) else 1)
                     store(gradient, at, fma(a, value, load(gradient, at)))
-                j += LANES
         first, stop = plan.single_pointers[step], plan.single_pointers[step + 1]
         if len(single_gains):
             for entry in range(first, stop):

@@ -18,6 +18,9 @@ from crosslu.crf.training_set import TrainingSet
 from crosslu.crf.weights import deserves_dense_row
 from crosslu.features.token_features import pointers_of, take_runs
 
+AHEAD = np.uint64(96)
+"""The kernels prefetch the dense row this many entries on, so ``rows`` has as many to spare."""
+
 
 class Plan(NamedTuple):
     """What the objective's kernels read. Values and gains are empty where all are 1."""
@@ -142,7 +145,10 @@ def _list_entries(
     weighted = len(values) > 0
     row_pointers = np.zeros(len(tokens) + 1, np.uint64)
     single_pointers = np.zeros(len(tokens) // LANES + 1, np.uint64)
-    rows, row_values = np.empty(n_rows, np.uint32), np.empty(n_rows * weighted, np.float32)
+    rows, row_values = (
+        np.zeros(n_rows + int(AHEAD), np.uint32),
+        np.empty(n_rows * weighted, np.float32),
+    )
     singles, cells = np.empty(n_singles, np.uint32), np.empty(n_singles, np.uint16)
     single_values = np.empty(n_singles * weighted, np.float32)
     n_rows = n_singles = 0
