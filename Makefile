@@ -22,7 +22,8 @@ bench: .venv/dev
 # Needs a $(PYTHON) that has the dev extra and a CUDA build of torch.
 gpu:
 	$(PYTHON) -c "import torch; assert torch.cuda.is_available(), 'no CUDA GPU was found'"
-	OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q --numprocesses auto --maxprocesses 10 tests/neural -k "not numba"
+	OMP_NUM_THREADS=1 $(PYTHON) -m pytest -q --numprocesses auto --maxprocesses 10 -k "not numba" \
+		tests/neural tests/mt/test_hf.py tests/align/test_embeddings.py
 	$(PYTHON) pipelines/bench_layer.py --device cuda --budget 0.1 --memory 50
 
 $(BIN)/python:

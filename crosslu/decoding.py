@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -69,16 +69,18 @@ class Decoder:
         else:
             paths, totals = self.chain.nbest(scores, offsets, n)
         self._check_paths(paths[0], offsets, names)
-        probabilities = np.exp(totals - posterior.log_z[:, None]).clip(max=1)
+        probabilities = np.exp(totals - posterior.log_z[:, None]).clip(max=1).tolist()
+        bounds = offsets.tolist()
         ranked: list[list[Hypothesis]] = [[] for _ in totals]
         for rank, path in enumerate(paths[: np.isfinite(totals).sum(axis=1).max(initial=0)]):
-            rows, tags = np.isfinite(totals[:, rank]).nonzero()[0], self.labels[path].tolist()
-            frames = [Frame(tags[offsets[row] : offsets[row + 1]]) for row in rows]
+            rows = np.flatnonzero(np.isfinite(totals[:, rank])).tolist()
+            tags = self.labels[path].tolist()
+            frames = [Frame(tags[bounds[row] : bounds[row + 1]]) for row in rows]
             spans = [frame.spans for frame in frames]
             confidences = iter(self._span_probabilities(posterior, path, offsets, rows, spans))
             for row, frame, found in zip(rows, frames, spans, strict=True):
-                of_spans = tuple([next(confidences) for _ in found])
-                ranked[row].append(Hypothesis(frame, float(probabilities[row, rank]), of_spans))
+                of_spans = tuple(islice(confidences, len(found)))
+                ranked[row].append(Hypothesis(frame, probabilities[row][rank], of_spans))
         return ranked
 
     def _check_paths(self, best: np.ndarray, offsets: np.ndarray, names: Sequence[int]) -> None:
@@ -101,7 +103,7 @@ class Decoder:
         posterior: Posterior,
         path: np.ndarray,
         offsets: np.ndarray,
-        rows: np.ndarray,
+        rows: list[int],
         spans: list[list[Span]],
     ) -> list[float]:
         """Return the probability that each span occurs with exactly its ends.

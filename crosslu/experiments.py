@@ -13,11 +13,11 @@ from sklearn.model_selection import GridSearchCV
 import crosslu as cl
 from crosslu import recipes
 from crosslu.core.errors import InputError
+from crosslu.core.files import read_text
 from crosslu.core.languages import primary_language
 from crosslu.core.parameters import as_list
 from crosslu.evaluation.named_files import named_paths
 from crosslu.evaluation.splitting import UtteranceFolds
-from crosslu.io.files import read_text
 from crosslu.io.reading import read_corpus
 
 Data = tuple[list[cl.Utterance], list[cl.Frame]]
@@ -58,7 +58,7 @@ class Experiment:
 def load_experiment(path: Path) -> Experiment:
     """Read an experiment file. Its paths count from its own folder."""
     try:
-        settings = tomllib.loads(read_text(path, "utf-8"))
+        settings = tomllib.loads(read_text(path))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
     with _within(str(path)):

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -110,16 +110,31 @@ class Pretrained:
         return revision | {"local_files_only": not self.may_download, "trust_remote_code": False}
 
 
-def engine_device(device: str) -> dict[str, Any]:
-    """Return CTranslate2's options for a ``device`` parameter. A missing GPU gives the CPU."""
-    import ctranslate2
-
+def chosen_gpu(device: str, n_gpus: int) -> int | None:
+    """Return the number of the GPU that a ``device`` parameter means, if this machine has it."""
     kind, _, index = str(device).partition(":")
     if kind not in ("auto", "cpu", "cuda") or not (index or "0").isdecimal():
         raise InputError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:1'; got {device!r}.")
-    if kind == "cpu" or int(index or 0) >= ctranslate2.get_cuda_device_count():
-        return {"device": "cpu"}
-    return {"device": "cuda", "device_index": int(index or 0)}
+    return None if kind == "cpu" or int(index or 0) >= n_gpus else int(index or 0)
+
+
+def open_engine(make: Callable[..., Any], try_out: Callable[[Any], Any], device: str) -> Any:
+    """Return a CTranslate2 engine that has run once. A missing GPU gives the CPU.
+
+    So does, for "auto", a GPU that it cannot use: it needs other CUDA libraries than torch has.
+    """
+    import ctranslate2
+
+    gpu = chosen_gpu(device, ctranslate2.get_cuda_device_count())
+    if gpu is not None:
+        try:
+            try_out(engine := make(device="cuda", device_index=gpu))
+            return engine
+        except (RuntimeError, ValueError) as error:
+            if device != "auto":
+                raise InputError(f"CTranslate2 cannot run on {device!r} here: {error}.") from None
+    try_out(engine := make(device="cpu"))
+    return engine
 
 
 @lru_cache(maxsize=16)

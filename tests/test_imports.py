@@ -17,16 +17,17 @@ MAY_IMPORT = {
     "inference": "core base",
     "features": MODELS,
     "crf": f"{MODELS} features align.projection evaluation.scoring",
-    "neural": f"{MODELS} pieces pretrained io.files",
+    "neural": f"{MODELS} pieces pretrained",
     "mt": "core pretrained",
     "align": "core chain pieces pretrained",
     "transfer": f"{MODELS} align mt",
     "io": "core __version__",
-    "evaluation": "crosslu core base inference io.files __version__",
-    "recipes": "crosslu core inference crf",
+    "evaluation": "crosslu core base inference __version__",
+    "describing": "inference",
+    "recipes": "crosslu core crf",
     "experiments": "crosslu core io evaluation recipes",
     "demo": "crosslu core",
-    "cli": "crosslu core io inference evaluation recipes experiments demo __version__",
+    "cli": "crosslu core io inference describing evaluation recipes experiments demo __version__",
 }
 
 

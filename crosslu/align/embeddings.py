@@ -3,7 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from crosslu.core.optional import require
 from crosslu.core.parameters import check_choice, check_number
 from crosslu.core.progress import task
 from crosslu.pieces import Pieces
-from crosslu.pretrained import Pretrained, engine_device
+from crosslu.pretrained import Pretrained, open_engine
 
 _MODELS = {
     "bert": "google-bert/bert-base-multilingual-cased",
@@ -51,7 +51,7 @@ class SimAligner(Connecting, Aligner):
         all others attracts no links. 0 is the paper's method.
     precision : {"int8", "float32"}, default="int8"
     device : str, default="auto"
-        A CUDA GPU if there is one.
+        A CUDA GPU if CTranslate2 can use one, which takes the libraries of CUDA 12.
     """
 
     def __init__(
@@ -158,5 +158,5 @@ def _encoder(model: Pretrained, layer: int, precision: str, device: str) -> tupl
     pieces, n_layers = Pieces.of(model), model.shared("AutoConfig").num_hidden_layers
     if layer > n_layers:
         raise InputError(f"layer is {layer}, but {model.name} has {n_layers} layers.")
-    folder = model.converted(precision, layer)
-    return pieces, ctranslate2.Encoder(folder, compute_type=precision, **engine_device(device))
+    make = partial(ctranslate2.Encoder, model.converted(precision, layer), compute_type=precision)
+    return pieces, open_engine(make, lambda e: e.forward_batch([[pieces.opening]]), device)

@@ -14,15 +14,70 @@ _UNALIGNED = 0.1
 
 
 @kernel
-def _jump(values: np.ndarray, jumps: np.ndarray, sign: int, out: np.ndarray) -> None:
-    """Set ``out[k]`` to the sum over i of ``values[i]`` times the weight of ``sign * (k - i)``."""
-    far, total = jumps[-1], 0.0
-    for i in range(len(values)):
-        total += values[i]
-    for k in range(len(values)):
-        out[k] = far * total
-        for i in range(max(0, k - REACH), min(len(values), k + REACH + 1)):
-            out[k] += values[i] * (jumps[sign * (k - i) + REACH] - far)
+def _jump(padded: np.ndarray, near: np.ndarray, far: float, out: np.ndarray) -> None:
+    """Weigh the values around each place by ``near``, and all values by ``far``.
+
+    The values lie between ``REACH`` zeros on either side.
+    """
+    common = far * padded.sum()
+    for k in range(len(out)):
+        total = common
+        for distance in range(2 * REACH + 1):
+            total += padded[k + distance] * near[distance]
+        out[k] = total
+
+
+@kernel
+def _copy_pair(cells: np.ndarray, states_are_rows: bool, table: np.ndarray, back: bool) -> None:
+    """Copy a pair's cells to ``table[step, 1 + state]``, or back."""
+    steps, states = len(table), table.shape[1] - 2
+    state_stride, step_stride = (steps, 1) if states_are_rows else (1, states)
+    for t in range(steps):
+        for i in range(states):
+            cell = np.uint64(i * state_stride + t * step_stride)
+            if back:
+                cells[cell] = table[t, i + 1]
+            else:
+                table[t, i + 1] = cells[cell]
+
+
+@kernel
+def _solve(table: np.ndarray, jumps: np.ndarray) -> None:
+    """Turn the emissions in ``table[step, state]`` into probabilities.
+
+    State 0 is the position before the sentence, and the last one that after it.
+    """
+    (steps, states), far = table.shape, jumps[-1]
+    onward = jumps[:-1] - far
+    backward = onward[::-1].copy()
+    arrivals, scales = np.empty((steps, states)), np.empty(steps)
+    padded, (shares, moved, alpha) = np.zeros(states + 2 * REACH), np.zeros((3, states))
+    work = padded[REACH:-REACH]
+    work[:] = 1
+    _jump(padded, onward, far, shares)
+    for i in range(states):
+        shares[i] = 1 / shares[i]
+    alpha[0] = scale = 1.0
+    for t in range(steps):
+        for i in range(states):
+            work[i] = alpha[i] * scale * shares[i]
+        _jump(padded, backward, far, moved)
+        for i in range(states):
+            arrivals[t, i] = moved[i]
+            alpha[i] = alpha[i] * scale * _UNALIGNED + moved[i] * table[t, i]
+        scales[t] = scale = 1 / alpha.sum()
+    beta = np.empty(states)
+    for i in range(states):
+        beta[i] = jumps[min(states - 1 - i + REACH, len(jumps) - 1)] * shares[i]
+    beta /= (beta * alpha).sum() * scale
+    for t in range(steps - 1, -1, -1):
+        scale = scales[t]
+        for i in range(states):
+            work[i] = beta[i] * table[t, i]
+            table[t, i] = work[i] * arrivals[t, i] * scale
+        _jump(padded, onward, far, moved)
+        for i in range(states):
+            beta[i] = (moved[i] * shares[i] + beta[i] * _UNALIGNED) * scale
 
 
 @kernel
@@ -41,45 +96,10 @@ def link_probabilities(
     """
     result = np.zeros(len(emissions))
     for pair in range(len(n_steps)):
-        # State 0 is the position before the sentence, and the last one that after it.
-        states, steps = n_states[pair] + 2, n_steps[pair]
-        state_stride, step_stride = (steps, 1) if states_are_rows else (1, states - 2)
-        alphas, scales = np.zeros((steps + 1, states)), np.empty(steps)
-        sums, moved, work, beta = np.ones((4, states))
-        _jump(work, jumps, -1, sums)
-        alphas[0, 0] = 1
-        for t in range(steps):
-            for i in range(states):
-                work[i] = alphas[t, i] / sums[i]
-            _jump(work, jumps, 1, moved)
-            total = 0.0
-            for i in range(states):
-                value = alphas[t, i] * _UNALIGNED
-                if 0 < i < states - 1:
-                    cell = starts[pair] + (i - 1) * state_stride + t * step_stride
-                    result[cell] = moved[i] * emissions[cell]
-                    value += result[cell]
-                alphas[t + 1, i] = value
-                total += value
-            scales[t] = 1 / total
-            for i in range(states):
-                alphas[t + 1, i] *= scales[t]
-        total = 0.0
-        for i in range(states):
-            beta[i] = jumps[min(states - 1 - i + REACH, len(jumps) - 1)] / sums[i]
-            total += beta[i] * alphas[steps, i]
-        for i in range(states):
-            beta[i] /= total
-        for t in range(steps - 1, -1, -1):
-            work[0] = work[-1] = 0
-            for i in range(1, states - 1):
-                cell = starts[pair] + (i - 1) * state_stride + t * step_stride
-                result[cell] *= beta[i] * scales[t]
-                work[i] = beta[i] * emissions[cell]
-            _jump(work, jumps, -1, moved)
-            for i in range(states):
-                stay = beta[i] * _UNALIGNED
-                beta[i] = (moved[i] / sums[i] + stay) * scales[t]
+        table = np.zeros((n_steps[pair], n_states[pair] + 2))
+        _copy_pair(emissions[starts[pair] :], states_are_rows, table, False)
+        _solve(table, jumps)
+        _copy_pair(result[starts[pair] :], states_are_rows, table, True)
     return result
 
 
@@ -94,20 +114,25 @@ def count_jumps(
     """Return how often each jump was taken, and how often it could have been, given soft links."""
     counts = np.zeros((2, 2 * REACH + 2))
     for pair in range(len(n_steps)):
-        states, steps = n_states[pair], n_steps[pair]
-        state_stride, step_stride = (steps, 1) if states_are_rows else (1, states)
-        for t in range(1, steps):
-            at, total = starts[pair] + t * step_stride, 0.0
-            for k in range(states):
-                total += links[at + k * state_stride]
+        states = n_states[pair]
+        table = np.zeros((n_steps[pair], states + 2))
+        _copy_pair(links[starts[pair] :], states_are_rows, table, False)
+        padded = np.zeros(states + 2 * REACH)
+        taken, possible = np.zeros((2 * REACH + 1, states)), np.zeros(states)
+        for t in range(1, len(table)):
             for i in range(states):
-                before = links[at - step_stride + i * state_stride]
-                counts[0, -1] += before * total
-                counts[1, -1] += before * total * states
-                for k in range(max(0, i - REACH), min(states, i + REACH + 1)):
-                    for row, amount in enumerate(
-                        (before * links[at + k * state_stride], before * total)
-                    ):
-                        counts[row, k - i + REACH] += amount
-                        counts[row, -1] -= amount
+                padded[REACH + i] = table[t, i + 1]
+            before, total = table[t - 1, 1:], padded.sum()
+            for i in range(states):
+                possible[i] += before[i] * total
+            for distance in range(2 * REACH + 1):
+                for i in range(states):
+                    taken[distance, i] += before[i] * padded[i + distance]
+        for i in range(states):
+            counts[0, -1] += possible[i]
+            counts[1, -1] += possible[i] * states
+            for distance in range(max(0, REACH - i), min(2 * REACH + 1, REACH + states - i)):
+                for row, amount in enumerate((taken[distance, i], possible[i])):
+                    counts[row, distance] += amount
+                    counts[row, -1] -= amount
     return counts

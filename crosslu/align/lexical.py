@@ -10,6 +10,7 @@ from sklearn.exceptions import NotFittedError
 from crosslu.align.base import GridAligner
 from crosslu.align.grid import Grid, check_pairs
 from crosslu.align.hmm import count_jumps, link_probabilities
+from crosslu.chain.jit import kernel
 from crosslu.core.parameters import check_number
 
 # The jumps expected before any text is seen: from four back to four on, and then any longer one.
@@ -128,17 +129,30 @@ class _Lexicon:
         # The longer two words, the less likely it is by chance that they are spelled alike.
         strength = 10 * 3.0 ** np.array([min(len(word), 5) for word in sides[0]])[grid.couples[0]]
         spelling = 1 + strength * (np.maximum(alike - _COGNATE, 0) / (1 - _COGNATE)) ** 2
-        odds = [spelling, spelling]
+        odds = [spelling, spelling.copy()]
         for level in self.levels:
             i, j = (level.find(side, sides[side])[grid.couples[side]] for side in (0, 1))
-            counts, totals = level.counts[i, j], (level.totals[0][i], level.totals[1][j])
-            overall = level.totals[0].sum() + 1
-            for way in (0, 1):
-                given, emitted = totals[way], totals[1 - way]
-                seen = counts * overall / (emitted + _PRIOR)
-                unseen = _PRIOR / (emitted + _PRIOR) * given * _NOVELTY
-                odds[way] = (seen + (unseen + _PRIOR) * odds[way]) / (given + _PRIOR)
+            counts, (of_source, of_target) = level.counts[i, j], level.totals
+            counts *= of_source.sum() + 1
+            _weigh_in(odds[0], counts, of_source, i, of_target, j)
+            _weigh_in(odds[1], counts, of_target, j, of_source, i)
         return odds
+
+
+@kernel
+def _weigh_in(
+    odds: np.ndarray,
+    counts: np.ndarray,
+    of_given: np.ndarray,
+    given_words: np.ndarray,
+    of_emitted: np.ndarray,
+    emitted_words: np.ndarray,
+) -> None:
+    """Refine each couple's odds by its count at one level, and by the totals of its words."""
+    for k in range(len(odds)):
+        given, emitted = of_given[given_words[k]], of_emitted[emitted_words[k]] + _PRIOR
+        unseen = _PRIOR / emitted * given * _NOVELTY
+        odds[k] = (counts[k] / emitted + (unseen + _PRIOR) * odds[k]) / (given + _PRIOR)
 
 
 def _probabilities(

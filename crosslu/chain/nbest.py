@@ -87,10 +87,24 @@ def n_best_paths(
     )
     labels = np.full((n, len(scores)), -1, np.intp)
     totals = np.full((len(offsets) - 1, n), -np.inf)
-    for row, (first, stop) in enumerate(zip(offsets[:-1], offsets[1:], strict=True)):
+    _search_rows(scores, offsets, transitions, start, end, labels, totals)
+    return labels, totals
+
+
+@kernel
+def _search_rows(
+    scores: np.ndarray,
+    offsets: np.ndarray,
+    transitions: np.ndarray,
+    start: np.ndarray,
+    end: np.ndarray,
+    labels: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    for row in range(len(totals)):
+        first, stop = offsets[row], offsets[row + 1]
         if first == stop:
             totals[row, 0] = 0
-        elif scores[first:stop].max() < np.inf:
+        elif (scores[first:stop] < np.inf).all():
             best = _best_prefixes(scores[first:stop], transitions, start)
             _search(best, transitions, end, labels[:, first:stop], totals[row])
-    return labels, totals

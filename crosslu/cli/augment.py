@@ -43,7 +43,7 @@ def augment(
 
     Example: crosslu augment train.conll --lang en --to es -o es.jsonl
     """
-    from crosslu.io.files import read_text, replacing
+    from crosslu.core.files import read_text, replacing
     from crosslu.io.writing import output_format
     from crosslu.recipes import make_translator
 

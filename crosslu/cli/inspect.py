@@ -45,7 +45,7 @@ def inspect(
 
 
 def _inspect_model(path: Path, top: int, as_json: bool) -> None:
-    from crosslu.recipes import describe
+    from crosslu.describing import describe
 
     summary = describe(crosslu.load(path), top)
     if as_json:

@@ -27,8 +27,8 @@ def predict(
 
     Example: crosslu predict model.crosslu texts.txt --lang es
     """
+    from crosslu.core.files import accessing, stream_lines
     from crosslu.inference import splitter_of, taggers_in
-    from crosslu.io.files import accessing, stream_lines
 
     with ExitStack() as stack:
         stream, name = sys.stdin.buffer, "Standard input"

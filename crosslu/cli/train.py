@@ -118,7 +118,7 @@ def _picked(path: Path, name: str | None, output: Path) -> tuple[Any, list[Any],
 
 
 def _fit(estimator: Any, X: list[Any], y: list[Any], output: Path) -> dict[str, Any]:
-    from crosslu.recipes import describe
+    from crosslu.describing import describe
 
     start = time.perf_counter()
     estimator.fit(X, y)

@@ -105,9 +105,9 @@ def tag_set(frames: Iterable[Frame]) -> set[str]:
 
 
 def check_labels(
-    y: Any, lengths: Sequence[int], sample_weight: Any = None, *, any_tags: bool = False
+    y: Any, lengths: Sequence[int | None], sample_weight: Any = None, *, any_tags: bool = False
 ) -> Labels:
-    """Check training labels against the number of tokens in each row.
+    """Check training labels against the number of tokens in each row, where that is known.
 
     With ``any_tags``, labels that break a span scheme are taken as plain labels.
     """
@@ -123,7 +123,7 @@ def check_labels(
         raise InputError("X and y are empty: give at least one labelled utterance.")
     frames = as_frames(rows)
     for row, (frame, length) in enumerate(zip(frames, lengths, strict=True)):
-        if len(frame.tags) != length:
+        if length not in (len(frame.tags), None):
             raise InputError(
                 f"Row {row} has {length} tokens but {len(frame.tags)} tags: give one tag per "
                 "token, with None for an unlabelled one."

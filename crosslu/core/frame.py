@@ -3,11 +3,16 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
 from crosslu.core.errors import InputError
+from crosslu.core.parameters import is_listlike
 from crosslu.core.tags import Span, Tag, find_spans
+
+_LONGEST_REMEMBERED = 64
+_remembered_spans = lru_cache(maxsize=1 << 15)(find_spans)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +55,9 @@ class Frame:
     @property
     def spans(self) -> list[Span]:
         """The slots as ``(name, start, end)`` in tokens, with ``end`` exclusive."""
-        return find_spans(self.tags)
+        if len(self.tags) > _LONGEST_REMEMBERED:
+            return find_spans(self.tags)
+        return _remembered_spans(tuple(self.tags)).copy()
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +92,7 @@ class Hypothesis:
 
 
 def _checked_tags(given: Any) -> tuple[Tag, ...]:
-    if isinstance(given, (str, bytes, dict, set)) or not hasattr(given, "__iter__"):
+    if not is_listlike(given):
         raise InputError(f"wanted a list with one tag per token, got {given!r:.60}")
     tags = tuple(given)
     try:

@@ -13,6 +13,13 @@ from crosslu.core.frame import Frame
 from crosslu.core.parameters import check_number
 
 
+def content_of(row: Any) -> str:
+    """Return what makes two rows the same: their letters, whatever the case and spacing."""
+    tokens = getattr(row, "tokens", row)
+    text = tokens if isinstance(tokens, str) else "".join(map(str, tokens))
+    return "".join(text.split()).casefold()
+
+
 def split_groups(
     contents: Sequence[Hashable], frames: Sequence[Frame], others: Any = None
 ) -> np.ndarray:

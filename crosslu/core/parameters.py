@@ -26,6 +26,13 @@ def check_choice(name: str, value: Any, choices: Iterable[Any]) -> None:
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
 
 
+def is_listlike(value: Any) -> bool:
+    """Tell whether a value has items in an order, and is no text."""
+    return type(value) in (list, tuple) or (
+        hasattr(value, "__iter__") and not isinstance(value, (str, bytes, dict, set))
+    )
+
+
 def as_list(value: Any) -> list[Any]:
     """Return the items of a parameter that may be one thing or a list of them."""
     return list(value) if isinstance(value, (list, tuple)) else [value]

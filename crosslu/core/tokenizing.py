@@ -22,7 +22,7 @@ from crosslu.core.errors import InputError
 from crosslu.core.habits import CLOSING, CUT, JOIN, LEFT, MAX_ATOMS, RIGHT, affix_cut, learn_habits
 from crosslu.core.limits import MAX_CHARACTERS, MAX_TOKENS
 from crosslu.core.segmenting import WordModel
-from crosslu.core.utterance import Utterance
+from crosslu.core.utterance import Utterance, with_fitting
 
 _WORDLIKE = (LETTERS, DIGITS)
 _APART = "apart"
@@ -89,7 +89,8 @@ class Splitter:
         offsets = self.offsets(text.rstrip().rstrip(CLOSING) if is_bare else text)
         while trim and self.ends_bare and offsets and text[slice(*offsets[-1])] in CLOSING:
             offsets.pop()
-        return Utterance([text[start:end] for start, end in offsets], lang, text, offsets)
+        tokens = [text[start:end] for start, end in offsets]
+        return with_fitting(Utterance(tokens, lang, text), tuple(offsets))
 
     def offsets(self, text: str) -> list[tuple[int, int]]:
         """Return where each token of ``text`` starts and ends."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from crosslu.core.errors import InputError
 from crosslu.core.limits import MAX_TOKENS
+from crosslu.core.parameters import is_listlike
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,8 +92,19 @@ class Utterance:
             )
 
 
+def with_fitting(
+    utterance: Utterance,
+    offsets: Sequence[tuple[int, int]] | None,
+    columns: Mapping[str, Sequence[str]] | None = None,
+) -> Utterance:
+    """Give a new utterance offsets and columns that are known to fit, without checking them."""
+    object.__setattr__(utterance, "offsets", offsets)
+    object.__setattr__(utterance, "columns", columns)
+    return utterance
+
+
 def _strings(values: Iterable[str], what: str) -> tuple[str, ...]:
-    if isinstance(values, (str, bytes, dict, set)) or not hasattr(values, "__iter__"):
+    if not is_listlike(values):
         raise InputError(f"wanted a list of {what}s, got {values!r:.60}")
     strings = tuple(values)
     try:

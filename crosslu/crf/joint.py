@@ -12,7 +12,7 @@ from crosslu.base import BaseTagger, parts_of
 from crosslu.core.checks import as_frames, check_training, tag_set
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.tags import OUTSIDE
-from crosslu.core.utterance import Utterance
+from crosslu.core.utterance import Utterance, with_fitting
 from crosslu.crf.estimator import CRF
 from crosslu.crf.intents import classify, default_classifier, fit_classifier
 from crosslu.features.window import WindowFeatures
@@ -132,6 +132,10 @@ class JointTagger(BaseTagger):
 
 def _with_intents(utterances: list[Utterance], intents: Sequence[str]) -> list[Utterance]:
     return [
-        replace(u, columns={**(u.columns or {}), INTENT_COLUMN: (intent,) * len(u)})
+        with_fitting(
+            Utterance(u.tokens, u.lang, u.text),
+            u.offsets,
+            {**(u.columns or {}), INTENT_COLUMN: (intent,) * len(u)},
+        )
         for u, intent in zip(utterances, intents, strict=True)
     ]

@@ -2,7 +2,7 @@
 
 import statistics
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sized
 from os import PathLike
 from typing import Any
 
@@ -10,9 +10,9 @@ import numpy as np
 from sklearn.base import clone
 
 from crosslu.base import parts_of
-from crosslu.core.checks import as_frames, as_rows, check_scheme
+from crosslu.core.checks import as_frames, as_rows, check_labels
 from crosslu.core.errors import InputError
-from crosslu.core.groups import group_folds, split_groups
+from crosslu.core.groups import content_of, group_folds, split_groups
 from crosslu.core.parameters import check_choice, check_estimator
 from crosslu.evaluation.comparison import Comparison, TestRows
 from crosslu.evaluation.intervals import ratio
@@ -20,7 +20,6 @@ from crosslu.evaluation.jobs import CROSS_VALIDATION, Job, run_jobs
 from crosslu.evaluation.keeping import digest
 from crosslu.evaluation.metrics import row_ratios
 from crosslu.evaluation.runs import Data, Run, Scores, evenly
-from crosslu.evaluation.splitting import content_of
 
 
 def compare(
@@ -117,22 +116,15 @@ def _data_set(name: str, given: Any) -> Data:
     if not isinstance(given, (tuple, list)) or len(given) != 2:
         raise InputError(f"The data set {name!r} must be a pair (X, y).")
     X, y = as_rows(given[0], f"X of {name!r}"), as_rows(given[1], f"y of {name!r}")
-    if len(X) != len(y) or not X:
-        raise InputError(f"The data set {name!r} has {len(X)} utterances and {len(y)} label rows.")
     frames = as_frames(y, f"y of {name!r}")
-    if not any(frame.weight for frame in frames):
-        raise InputError(f"Every row of {name!r} has weight zero.")
-    check_scheme(frames, f"y of {name!r}")
-    for row, (tokens, frame) in enumerate(zip(X, frames, strict=True)):
-        if (
-            not isinstance(tokens, str)
-            and hasattr(tokens, "__len__")
-            and len(tokens) != len(frame.tags)
-        ):
-            raise InputError(
-                f"{name!r}, row {row}: {len(tokens)} tokens but {len(frame.tags)} tags."
-            )
-    return X, frames
+    # How many tokens a text has depends on the model, so any number of tags may be right.
+    lengths = [
+        len(row) if isinstance(row, Sized) and not isinstance(row, str) else None for row in X
+    ]
+    try:
+        return X, check_labels(frames, lengths).frames
+    except InputError as error:
+        raise InputError(f"In the data set {name!r}: {error}") from None
 
 
 def _test_rows(X: list[Any], y: list[Any], known: set[str]) -> TestRows:

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from crosslu.core.errors import InputError
+from crosslu.core.files import PathLike, replacing
 from crosslu.core.frame import Frame
 from crosslu.core.optional import require
 from crosslu.evaluation import intervals, tables
 from crosslu.evaluation.intervals import Difference, Estimate
 from crosslu.evaluation.runs import Run
-from crosslu.io.files import PathLike, replacing
 
 
 class TestRows(NamedTuple):

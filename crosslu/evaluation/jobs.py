@@ -17,12 +17,12 @@ from sklearn.base import clone
 
 from crosslu.core.cluster import is_on_dask, shared
 from crosslu.core.errors import CrossluError
+from crosslu.core.files import replacing
 from crosslu.core.progress import task
 from crosslu.evaluation.keeping import result_paths
 from crosslu.evaluation.named_files import files_to_send, receive
 from crosslu.evaluation.runs import Data, Test, measure
 from crosslu.evaluation.warming import warm_up
-from crosslu.io.files import replacing
 
 CROSS_VALIDATION = "cross-validation"
 Result = dict[str, dict[str, Any]] | str

@@ -7,14 +7,7 @@ from typing import Any
 import numpy as np
 
 from crosslu.core.checks import as_frames, as_rows
-from crosslu.core.groups import group_folds, split_groups
-
-
-def content_of(row: Any) -> str:
-    """Return what makes two rows the same: their letters, whatever the case and spacing."""
-    tokens = getattr(row, "tokens", row)
-    text = tokens if isinstance(tokens, str) else "".join(map(str, tokens))
-    return "".join(text.split()).casefold()
+from crosslu.core.groups import content_of, group_folds, split_groups
 
 
 @dataclass(frozen=True)

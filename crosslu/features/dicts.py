@@ -2,9 +2,10 @@
 
 import hashlib
 from array import array
-from collections.abc import Iterable, Mapping
-from functools import cached_property
-from itertools import compress, count
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, partial
+from itertools import compress, count, repeat
 from typing import Any
 
 import numpy as np
@@ -40,25 +41,25 @@ class DictVocabulary:
 
     def learn(self, X: Any) -> TokenFeatures:
         """Fill an empty vocabulary, and return the features of ``X``."""
-        numbers = _Growing()
-        features = self._convert(X, numbers)
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        features = self._convert(X, partial(map, numbers.__getitem__))
         self.attributes = list(numbers)
         return features
 
     def extract(self, X: Any) -> TokenFeatures:
         """Return the known features of ``X``."""
-        return self._convert(X, self._numbers)
+        return self._convert(X, lambda names: map(self._numbers.get, names, repeat(-1)))
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
-        return _Fixed(zip(self.attributes, count()))
+        return dict(zip(self.attributes, count()))
 
-    def _convert(self, X: Any, numbers: dict[str, int]) -> TokenFeatures:
+    def _convert(self, X: Any, number: Callable[[list[str]], Iterable[int]]) -> TokenFeatures:
         indices, values, indptr, offsets = array("i"), array("f"), array("q", [0]), [0]
 
         def add(sentence: Any) -> None:
             names, amounts, ends = _flatten_sentence(sentence, len(indices))
-            indices.extend(map(numbers.__getitem__, names))
+            indices.extend(number(names))
             values.extend(amounts)
             indptr.extend(ends)
             offsets.append(len(indptr) - 1)
@@ -75,17 +76,6 @@ class DictVocabulary:
             columns, amounts = columns[known], amounts[known]
         weighted = None if (amounts == 1).all() else amounts
         return TokenFeatures(pointers, columns, weighted, np.array(offsets, np.intp), self)
-
-
-class _Growing(dict[str, int]):
-    def __missing__(self, name: str) -> int:
-        self[name] = len(self)
-        return len(self) - 1
-
-
-class _Fixed(dict[str, int]):
-    def __missing__(self, name: str) -> int:
-        return -1
 
 
 def _flatten_sentence(sentence: Any, done: int) -> tuple[list[str], list[float], list[int]]:

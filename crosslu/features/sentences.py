@@ -1,8 +1,10 @@
 """Features of whole sentences, for the intent."""
 
+from array import array
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
-from itertools import chain, count, pairwise
+from functools import cache, cached_property, partial
+from itertools import chain, count, pairwise, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +15,7 @@ from crosslu.base import TextEstimator
 from crosslu.core.folding import fold_digits, plain
 
 _OPENING = 4
+_UNKNOWN = -1
 _WORDS, _LETTERS, _FIRST_WORDS, _SKIPS, _WITH_FIRST = "w", "c", "o", "s", "f"
 _NORMS = {_WORDS: 1.0, _LETTERS: 1.0, _FIRST_WORDS: 0.4, _SKIPS: 0.5, _WITH_FIRST: 0.4}
 
@@ -42,11 +45,9 @@ class SentenceFeatures(TransformerMixin, TextEstimator):
 
     def fit_transform(self, X: Sequence[str], y: Any = None) -> csr_array:
         """Learn the features, and return them."""
-        numbers: dict[str, int] = {}
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
         self.folds_accents_ = True
-        counts = self._count(
-            X, lambda names: [numbers.setdefault(n, len(numbers)) for n in names], numbers
-        )
+        counts = self._count(X, partial(map, numbers.__getitem__), numbers)
         self.__dict__.pop("_lookup", None)
         frequencies = np.bincount(counts.indices, minlength=len(numbers))
         self.names_, self.idf_ = list(numbers), 1 + np.log((1 + len(X)) / (1 + frequencies))
@@ -57,7 +58,7 @@ class SentenceFeatures(TransformerMixin, TextEstimator):
         self._check_fitted()
         numbers = self._lookup[0]
         return self._weigh(
-            self._count(X, lambda names: [numbers[n] for n in names if n in numbers], numbers)
+            self._count(X, lambda names: map(numbers.get, names, repeat(_UNKNOWN)), numbers)
         )
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -84,27 +85,36 @@ class SentenceFeatures(TransformerMixin, TextEstimator):
     def _count(
         self,
         texts: Sequence[str],
-        number: Callable[[Iterable[str]], list[int]],
+        number: Callable[[Iterable[str]], Iterable[int]],
         numbers: dict[str, int],
     ) -> csr_array:
-        of_word: dict[str, list[int]] = {}
-        indices: list[int] = []
-        indptr = [0]
+        @cache
+        def read(token: str) -> tuple[str, list[int]]:
+            word = fold_digits(token)
+            edged = f" {plain(word) if self.folds_accents_ else word} "
+            runs = (edged[k : k + n] for n in (2, 3, 4) for k in range(len(edged) - n + 1))
+            return word, list(number([_WORDS + word, *(_LETTERS + run for run in runs)]))
+
+        indices, indptr = array("i"), [0]
         for text in texts:
-            words = list(map(fold_digits, text.split()))
-            for word in words:
-                if word not in of_word:
-                    edged = f" {plain(word) if self.folds_accents_ else word} "
-                    runs = (edged[k : k + n] for n in (2, 3, 4) for k in range(len(edged) - n + 1))
-                    of_word[word] = number([_WORDS + word, *(_LETTERS + run for run in runs)])
-            indices += chain.from_iterable(map(of_word.__getitem__, words))
-            indices += number([f"{_WORDS}{a} {b}" for a, b in pairwise(["", *words, ""])])
-            indices += number([_FIRST_WORDS + word for word in words[:_OPENING]])
+            words = []
+            for word, own in map(read, text.split()):
+                words.append(word)
+                indices.fromlist(own)
+            names = [f"{_WORDS}{a} {b}" for a, b in pairwise(["", *words, ""])]
+            names += [_FIRST_WORDS + word for word in words[:_OPENING]]
             gapped = chain(zip(words, words[2:], strict=False), zip(words, words[3:], strict=False))
-            indices += number([f"{_SKIPS}{a} {b}" for a, b in gapped])
-            indices += number([f"{_WITH_FIRST}{words[0]} {word}" for word in words])
+            names += [f"{_SKIPS}{a} {b}" for a, b in gapped]
+            names += [f"{_WITH_FIRST}{words[0]} {word}" for word in words]
+            indices.extend(number(names))
             indptr.append(len(indices))
-        parts = np.ones(len(indices)), np.array(indices, np.int32), np.array(indptr, np.int32)
+        found = np.array(indices, np.int32)
+        parts = (
+            (found != _UNKNOWN).astype(np.float64),
+            found.clip(min=0),
+            np.array(indptr, np.int32),
+        )
         counts = csr_array(parts, (len(texts), len(numbers)))
+        counts.eliminate_zeros()
         counts.sum_duplicates()
         return counts

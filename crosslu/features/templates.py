@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from crosslu.core.errors import InputError
+from crosslu.core.files import read_text
 from crosslu.core.utterance import Utterance
 from crosslu.features.base import FeatureStep, column_values
 from crosslu.features.vocabulary import Columns, Template
@@ -56,12 +57,9 @@ class TemplateFeatures(FeatureStep):
     def _read(self) -> tuple[str, str]:
         if isinstance(self.template, str) and ("%x[" in self.template or "\n" in self.template):
             return "The template", self.template
-        try:
-            return str(self.template), Path(self.template).read_text("utf-8-sig")
-        except (OSError, TypeError, UnicodeError) as error:
-            raise InputError(
-                f"Cannot read the template {self.template} as UTF-8: {error}"
-            ) from None
+        if not isinstance(self.template, (str, os.PathLike)):
+            raise InputError(f"template must be a file or its text, got {self.template!r:.60}.")
+        return str(self.template), read_text(Path(self.template))
 
 
 def _parse(line: str, views: list[str], where: str) -> Template:

@@ -7,6 +7,7 @@ from typing import Any
 
 from crosslu.core.checks import check_scheme
 from crosslu.core.frame import Frame
+from crosslu.core.groups import content_of
 from crosslu.core.utterance import Utterance
 from crosslu.io.marks import write_marks
 from crosslu.io.reading import Corpus
@@ -22,10 +23,10 @@ def summarise(train: Corpus, test: Corpus | None = None) -> dict[str, Any]:
     """Return the facts about a corpus, and how a test corpus relates to it, ready for JSON."""
     summary = {"corpus": _facts(train)}
     if test is not None:
-        facts, seen = _facts(test), set(map(_key, train.X))
+        facts, seen = _facts(test), set(map(content_of, train.X))
         for kind in "intents", "slots":
             facts[f"{kind}_only_in_test"] = _only(facts[kind], summary["corpus"][kind])
-        facts["also_in_training"] = sum(_key(utterance) in seen for utterance in test.X)
+        facts["also_in_training"] = sum(content_of(utterance) in seen for utterance in test.X)
         summary["test"] = facts
     return summary
 

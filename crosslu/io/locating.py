@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from crosslu.core.errors import InputError
+from crosslu.core.files import accessing
 from crosslu.core.languages import base_language
 from crosslu.io.fields import split_of
-from crosslu.io.files import accessing
 from crosslu.io.formats.folder import parallel_files
 
 

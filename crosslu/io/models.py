@@ -11,10 +11,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from crosslu import __version__
 from crosslu.core.errors import CrossluError, InputError
+from crosslu.core.files import PathLike, accessing, replacing
 from crosslu.core.limits import MAX_COMPRESSION, MAX_MODEL_BYTES
 from crosslu.io.decoding import Decoder
 from crosslu.io.encoding import Encoder
-from crosslu.io.files import PathLike, accessing, replacing
 
 FORMAT_VERSION = 1
 _MANIFEST, _TREE, _ARRAYS = "manifest.json", "model.json", "arrays.safetensors"

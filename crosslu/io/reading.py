@@ -12,15 +12,15 @@ from sys import intern
 from typing import Any
 
 from crosslu.core.errors import InputError
+from crosslu.core.files import PathLike
 from crosslu.core.frame import Frame
 from crosslu.core.languages import base_language
 from crosslu.core.limits import MAX_LABELS
 from crosslu.core.parameters import check_choice
 from crosslu.core.tags import Tag
-from crosslu.core.utterance import Utterance
+from crosslu.core.utterance import Utterance, with_fitting
 from crosslu.io.catalog import FORMATS, detect_format
 from crosslu.io.fields import split_of
-from crosslu.io.files import PathLike
 from crosslu.io.locating import locate, name_parts
 from crosslu.io.source import NO_INTENT, Row, Source, composed
 from crosslu.io.tagging import TagReader
@@ -269,8 +269,7 @@ def _utterance(row: Row, lang: str | None) -> Utterance:
     if text is not None:
         found, offsets = utterance.located() if offsets is None else (text, offsets)
         if found == text:
-            # The readers give sound offsets, and checking them again takes a tenth of the time.
-            object.__setattr__(utterance, "offsets", tuple(offsets))
+            return with_fitting(utterance, tuple(offsets), utterance.columns)
     return utterance
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from crosslu.core.errors import InputError
+from crosslu.core.files import read_text
 from crosslu.core.frame import Frame
 from crosslu.core.tags import Tag
 from crosslu.core.utterance import Utterance
-from crosslu.io.files import read_text
 
 T = TypeVar("T")
 Example = tuple[Utterance, Frame]

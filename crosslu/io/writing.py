@@ -10,12 +10,12 @@ from typing import Any
 
 from crosslu.core.checks import check_training
 from crosslu.core.errors import InputError
+from crosslu.core.files import PathLike, replacing
 from crosslu.core.frame import Frame
 from crosslu.core.parameters import check_choice
 from crosslu.core.tags import OUTSIDE, split_tag
 from crosslu.core.utterance import Utterance
 from crosslu.io.catalog import FORMATS, format_for
-from crosslu.io.files import PathLike, replacing
 from crosslu.io.reading import CorpusWarning, read_corpus
 from crosslu.io.source import Example, composed
 

@@ -14,7 +14,12 @@ def is_copy(text: str, output: str) -> bool:
     """Tell whether a sentence came back as it was, apart from case and punctuation."""
     if text.count(" ") < _FEWEST_WORDS - 1 or abs(len(text) - len(output)) > len(text) // 4 + 2:
         return False
-    return _NOT_LETTERS.sub("", text).lower() == _NOT_LETTERS.sub("", output).lower()
+    return _letters(text) == _letters(output)
+
+
+def _letters(text: str) -> str:
+    joined = text.replace(" ", "")
+    return (joined if joined.isalpha() else _NOT_LETTERS.sub("", joined)).lower()
 
 
 def warn_of_copies(translator: object, pairs: Iterable[tuple[str, str]], target: str) -> None:

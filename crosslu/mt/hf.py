@@ -13,7 +13,13 @@ from crosslu.core.languages import base_language
 from crosslu.core.optional import is_installed, require
 from crosslu.core.parameters import check_choice, check_number
 from crosslu.mt.base import CachedTranslator, check_direction, check_texts
-from crosslu.mt.hf_engines import Pieces, Search, can_convert, with_ctranslate2, with_transformers
+from crosslu.mt.hf_engines import (
+    Pieces,
+    Search,
+    suits_ctranslate2,
+    with_ctranslate2,
+    with_transformers,
+)
 from crosslu.mt.hf_families import Direction, direction
 from crosslu.mt.marks import in_case_of, unmark
 from crosslu.pretrained import Pretrained
@@ -114,7 +120,7 @@ class HFTranslator(Connecting, CachedTranslator):
         for row, pieces in enumerate(inputs):
             rows_of[min(most - 4, 16 + 3 * (len(pieces) + -len(pieces) % 8))].append(row)
         is_quick = self._is_quantised() and (
-            self.engine != "auto" or can_convert(model, self.device)
+            self.engine != "auto" or suits_ctranslate2(model, self.device)
         )
         engine = with_ctranslate2 if is_quick else with_transformers
         found: dict[int, list[Pieces]] = {}

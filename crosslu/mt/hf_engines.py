@@ -1,11 +1,11 @@
 """Two ways to run a translation model, from pieces to ranked lists of pieces."""
 
 import warnings
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from crosslu.core.errors import InputError
-from crosslu.pretrained import Pretrained, engine_device
+from crosslu.pretrained import Pretrained, chosen_gpu, open_engine
 
 Pieces = list[str]
 
@@ -21,15 +21,16 @@ class Search(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def can_convert(model: Pretrained, device: str) -> bool:
-    """Tell whether CTranslate2 can run a model here, and warn if it cannot."""
-    engine_device(device)
+def suits_ctranslate2(model: Pretrained, device: str) -> bool:
+    """Tell whether CTranslate2 runs a model here, and leaves no GPU idle. Warn if it fails."""
+    import torch
+
+    has_gpu = chosen_gpu(device, torch.cuda.device_count()) is not None
     try:
-        with_ctranslate2(model, device, [["a"]], Search([], 1, 1, 1))
+        return _translator(model.converted("int8"), device).device != "cpu" or not has_gpu
     except (InputError, RuntimeError, ValueError) as error:
         warnings.warn(f"Translating without CTranslate2, which is slower: {error}", stacklevel=1)
         return False
-    return True
 
 
 def with_ctranslate2(
@@ -56,8 +57,8 @@ def with_transformers(
     from transformers import GenerationConfig
 
     tokenizer, network = model.shared("AutoTokenizer"), model.shared("AutoModelForSeq2SeqLM")
-    has_gpu = device != "cpu" and torch.cuda.is_available()
-    network.to(("cuda" if device == "auto" else device) if has_gpu else "cpu")
+    gpu = chosen_gpu(device, torch.cuda.device_count())
+    network.to("cpu" if gpu is None else f"cuda:{gpu}")
     numbers = [torch.tensor(tokenizer.convert_tokens_to_ids(pieces)) for pieces in inputs]
     padded = torch.nn.utils.rnn.pad_sequence(numbers, True, tokenizer.pad_token_id)
     mask = torch.arange(padded.shape[1]) < torch.tensor(list(map(len, inputs)))[:, None]
@@ -82,4 +83,5 @@ def with_transformers(
 def _translator(folder: str, device: str) -> Any:
     import ctranslate2
 
-    return ctranslate2.Translator(folder, compute_type="int8", **engine_device(device))
+    make = partial(ctranslate2.Translator, folder, compute_type="int8")
+    return open_engine(make, lambda e: e.translate_batch([["a"]], max_decoding_length=1), device)

@@ -12,8 +12,8 @@ import numpy as np
 import torch
 
 from crosslu.core.errors import InputError
+from crosslu.core.files import replacing
 from crosslu.core.progress import task
-from crosslu.io.files import replacing
 from crosslu.neural.network import Tagging
 from crosslu.neural.objective import Task
 from crosslu.neural.settings import Recipe

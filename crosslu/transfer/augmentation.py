@@ -10,6 +10,7 @@ from crosslu.core.frame import Frame
 from crosslu.core.utterance import Utterance
 
 MOST_VARIANTS = 64
+_MOST_SCORED = 50_000
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class AugmentationReport:
         By reason: "empty", "loop", "unknown_token" and "lost_slot".
     bleu : float or None
         sacrebleu's BLEU of all outputs against their sources, from 0 to 1, ignoring case.
-        ``None`` where they are in different languages.
+        Past 50,000 rows, of an even sample. ``None`` where they are in different languages.
     n_copied : int
         Rows that the translator handed back untranslated. They raise the BLEU.
     n_variants : int
@@ -87,7 +88,10 @@ def corpus_bleu(outputs: Sequence[Utterance], references: Sequence[Utterance]) -
     """Return sacrebleu's BLEU over the tokens, from 0 to 1, ignoring case."""
     from sacrebleu.metrics import BLEU
 
-    hypotheses, gold = ([" ".join(u.tokens) for u in side] for side in (outputs, references))
+    step = max(1, -(-len(outputs) // _MOST_SCORED))
+    hypotheses, gold = (
+        [" ".join(u.tokens) for u in side[::step]] for side in (outputs, references)
+    )
     metric = BLEU(lowercase=True, force=True, tokenize="none", effective_order=True)
     return min(1.0, metric.corpus_score(hypotheses, [gold]).score / 100) if outputs else 0.0
 

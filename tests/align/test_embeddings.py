@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import crosslu as cl
+from crosslu.align import embeddings
 from crosslu.align.matching import METHODS
 from crosslu.pieces import Pieces
 from crosslu.pretrained import Pretrained
@@ -45,6 +46,23 @@ def test_empty_invisible_and_long_input(tiny_encoder):
     assert links[2:] == [aligner.align([s], [t])[0] for s, t in pairs[2:]]
     with pytest.raises(cl.InputError, match="has 2 layers"):
         cl.SimAligner(tiny_encoder).align([["a"]], [["a"]])
+
+
+def test_a_gpu_without_its_libraries_gives_way_to_the_cpu(tiny_encoder, monkeypatch):
+    import ctranslate2
+
+    def encoder(folder, device, real=ctranslate2.Encoder, **options):
+        if device == "cuda":
+            raise RuntimeError("Library libcublas.so.12 is not found")
+        return real(folder, device, **options)
+
+    expected = cl.SimAligner(tiny_encoder, layer=1, device="cpu").align(SOURCES, TARGETS)
+    embeddings._encoder.cache_clear()
+    monkeypatch.setattr(ctranslate2, "Encoder", encoder)
+    monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: 1)
+    assert cl.SimAligner(tiny_encoder, layer=1).align(SOURCES, TARGETS) == expected
+    with pytest.raises(cl.InputError, match="cannot run on 'cuda' here: Library libcublas"):
+        cl.SimAligner(tiny_encoder, layer=1, device="cuda").align(SOURCES, TARGETS)
 
 
 @pytest.mark.parametrize("n", [0, 1, 29, 30, 31, 48, 49, 200])

@@ -104,7 +104,7 @@ def test_few_fits_are_spread_over_all_workers(client):
 def test_a_cluster_of_one_thread_does_the_work():
     from distributed import Client
 
-    options = {"threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+    options = {"threads_per_worker": 1, "dashboard_address": "127.0.0.1:0", "host": "127.0.0.1"}
     with Client(n_workers=1, set_as_default=False, **options) as alone, cl.on_dask(alone):
         result = cl.compare({"a": cl.JointTagger()}, TRAIN, {"t": lambda _: {"pid": os.getpid()}})
         assert [result.runs[0].scores["pid"]] == list(alone.run(os.getpid).values())

@@ -132,7 +132,7 @@ def test_names_stay_text_in_every_export():
     ("options", "message"),
     [
         ({"baseline": "x"}, "baseline must be one of 'm'"),
-        ({"tests": {"t": (TEST[0], TEST[1][::-1])}}, "'t', row 0: . tokens but . tags"),
+        ({"tests": {"t": (TEST[0], TEST[1][::-1])}}, "'t': Row 0 has . tokens but . tags"),
         ({"models": {"m": cl.JointTagger}}, "no estimator"),
         ({"cv": 99}, "lower cv"),
     ],

@@ -6,8 +6,8 @@ import pytest
 
 import crosslu as cl
 from crosslu import CorpusWarning, Frame, InputError
+from crosslu.core import files
 from crosslu.core.checks import check_training
-from crosslu.io import files
 from crosslu.io.reading import read_corpus
 
 TOKENS = [("fly", "to", "san", "josé"), ("NA", "#", "null")]

@@ -46,7 +46,7 @@ def write_models(folder):
     from sklearn.model_selection import GridSearchCV
     from sklearn.pipeline import make_pipeline
 
-    from crosslu.io.files import replacing
+    from crosslu.core.files import replacing
 
     X, y = toy_corpus(40)
     Path("vectors.txt").write_text("oslo 1 0 0 1\nbern 1 0 1 1\n")

@@ -111,7 +111,16 @@ def test_a_search_that_loops_is_repeated_without_loops(folders, monkeypatch):
         return [[["▁a"] if search.no_repeat else ["▁a"] * search.max_length] for _ in inputs]
 
     monkeypatch.setattr(hf, "with_ctranslate2", engine)
-    assert cl.HFTranslator(folders["marian"]).translate(["oslo"], "en", "es") == ["a"]
+    translator = cl.HFTranslator(folders["marian"], device="cpu")
+    assert translator.translate(["oslo"], "en", "es") == ["a"]
+
+
+def test_a_gpu_that_ctranslate2_cannot_use_goes_to_transformers(folders, monkeypatch):
+    model = Pretrained.find(folders["nllb"], "test")
+    monkeypatch.setattr("ctranslate2.get_cuda_device_count", lambda: 0)
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
+    suits = hf.suits_ctranslate2.__wrapped__
+    assert (suits(model, "cuda"), suits(model, "cpu")) == (False, True)
 
 
 def test_a_model_that_cannot_be_converted_runs_in_transformers(tmp_path, monkeypatch):

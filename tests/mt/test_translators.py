@@ -101,6 +101,14 @@ def test_bad_tables(tmp_path, content, message):
         cl.TableTranslator(tmp_path / "t").translate(["a"], "en", "es")
 
 
+def test_a_table_does_not_take_one_number_for_another(tmp_path):
+    (tmp_path / "t").write_text("en,es\nwake me at 7,despiértame a las 7\n", "utf-8")
+    table = cl.TableTranslator(tmp_path / "t")
+    assert table.translate(["Wake me at 7"], "en", "es") == ["despiértame a las 7"]
+    with pytest.raises(cl.TranslationError, match="of 'wake me at 8'"):
+        table.translate(["wake me at 8"], "en", "es")
+
+
 def test_a_missing_apertium_names_the_install_command(monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(cl.TranslationError, match="apt-get install apertium"):

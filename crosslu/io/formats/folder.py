@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from crosslu.io.files import read_text
+from crosslu.core.files import read_text
 from crosslu.io.source import NO_INTENT, Example, Row, Source, one_line, plain_tags, spaced, words
 
 NAMES = ("seq.in", "seq.out", "label")

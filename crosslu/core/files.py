@@ -15,10 +15,14 @@ from crosslu.core.limits import MAX_CHARACTERS, MAX_CORPUS_BYTES
 
 PathLike = str | os.PathLike[str]
 
-_ENCODING_REMEDY = (
-    "Save it as UTF-8 text, or name its encoding, as in encoding='cp1252' or encoding='utf-16' "
-    "(--encoding on the command line)."
-)
+
+def _is_not(encoding: str | None) -> str:
+    if encoding is None:
+        return "not UTF-8. Save it as UTF-8 text."
+    return (
+        f"not {encoding}. Save it as UTF-8 text, or name its encoding, as in encoding='cp1252' or "
+        "encoding='utf-16' (--encoding on the command line)."
+    )
 
 
 @contextmanager
@@ -31,27 +35,30 @@ def accessing(path: PathLike, verb: str) -> Iterator[None]:
 
 
 @contextmanager
-def _decoding(name: object, encoding: str, first_line: int = 1) -> Iterator[None]:
+def _decoding(name: object, encoding: str | None, first_line: int = 1) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
         before = getattr(error, "object", b"")[: getattr(error, "start", 0)]
         line = first_line + before.count(b"\n")
-        raise InputError(f"{name}, line {line}: not {encoding}. {_ENCODING_REMEDY}") from None
+        raise InputError(f"{name}, line {line}: {_is_not(encoding)}") from None
     except LookupError:
-        raise InputError(f"Unknown encoding {encoding!r}. {_ENCODING_REMEDY}") from None
+        raise InputError(f"Unknown encoding {encoding!r}: name one such as 'cp1252'.") from None
 
 
-def read_text(path: Path, encoding: str) -> str:
-    """Return a file's text, with ``\\n`` for every line end and no byte-order mark."""
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """Return a file's text, with ``\\n`` for every line end and no byte-order mark.
+
+    Without an ``encoding``, the user has no way to name one, and the file must be UTF-8.
+    """
     with accessing(path, "read"), _decoding(path, encoding):
         if path.stat().st_size > MAX_CORPUS_BYTES:
             raise InputError(
                 f"{path} is larger than the limit of {MAX_CORPUS_BYTES:,} bytes: split it."
             )
-        text = path.read_text(encoding)
+        text = path.read_text(encoding or "utf-8")
     if "\0" in text:
-        raise InputError(f"{path} holds null bytes, so it is not {encoding}. {_ENCODING_REMEDY}")
+        raise InputError(f"{path} holds null bytes, so it is {_is_not(encoding)}")
     return text.removeprefix("\ufeff")
 
 
