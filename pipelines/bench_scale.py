@@ -39,7 +39,9 @@ SHAPES = {
     "500 tokens": (100, 10, 55),
 }
 TAGGER = make_pipeline(cl.WindowFeatures(), cl.CRF())
-MOST_NEURAL_ROWS = 30_000
+TEMPLATE = "U0:%x[0,0]\nU1:%x[-1,0]\nU2:%x[1,0]\nU3:%x[-1,0]/%x[0,0]"
+# Past these, a cell would take a quarter of an hour or more of a library's matrix products.
+MOST_ROWS = {"TransformerCRF parse": 30_000, "SimAligner": 1000}
 
 
 def generate(n_rows: int, n_slots: int, n_clauses: int, seed: int = 0) -> Data:
@@ -88,6 +90,8 @@ def command(name: str, data: Data, small: Data, folder: Path) -> Job:
         "predict": [model, texts],
         "evaluate": [model, corpus],
         "augment": [corpus, "--speech", "-o", folder / "new.conll"],
+        "convert": [corpus, folder / "new.jsonl"],
+        "inspect": [corpus],
     }
     line = [sys.executable, "-m", "crosslu.cli", name, *arguments[name]]
     return partial(subprocess.run, line, check=True, stdout=subprocess.DEVNULL)
@@ -102,13 +106,31 @@ def blstm() -> Any:
     return cl.BLSTMCRF(max_epochs=1, validation_fraction=0)
 
 
+def scoring(data: Data, small: Data) -> Job:
+    predicted = cl.JointTagger().fit(*small).predict(data[0])
+    return lambda: (cl.slot_report(data[1], predicted), cl.frame_accuracy(data[1], predicted))
+
+
+def storing(data: Data, small: Data) -> Job:
+    model = cl.JointTagger().set_params(tagger__crf__max_iterations=3).fit(*data)
+
+    def job() -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            cl.save(model, path := Path(folder, "m.crosslu"))
+            cl.parse(cl.load(path), ["a"])
+
+    return job
+
+
 # Each takes the data and 1,000 training rows, and returns the job to time.
 PARTS: dict[str, Callable[[Data, Data], Job]] = {
     "features": lambda data, _: partial(cl.WindowFeatures().fit_transform, data[0]),
+    "template": lambda data, _: partial(cl.TemplateFeatures(TEMPLATE).fit_transform, data[0]),
     "CRF fit": lambda data, _: partial(
         cl.CRF().fit, cl.WindowFeatures().fit_transform(data[0]), data[1]
     ),
     "Pipeline predict": lambda data, small: partial(TAGGER.fit(*small).predict, data[0]),
+    "Pipeline nbest": lambda data, small: partial(cl.nbest, TAGGER.fit(*small), data[0], 3),
     "JointTagger fit": lambda data, _: partial(cl.JointTagger().fit, *data),
     "JointTagger parse": lambda data, small: parsing(cl.JointTagger(), data, small),
     "CRFCV": lambda data, _: partial(
@@ -123,16 +145,25 @@ PARTS: dict[str, Callable[[Data, Data], Job]] = {
         cl.TranslateTest(cl.JointTagger(), Reversing(), languages=["xx"]), data, small, "xx"
     ),
     "vote parse": lambda data, small: parsing(cl.make_ported(Reversing(), "xx"), data, small, "xx"),
+    "metrics": scoring,
+    "save and load": storing,
     "compare and report": report,
     "BLSTM epoch": lambda data, _: partial(blstm().fit, *data),
     "BLSTM parse": lambda data, small: parsing(blstm(), data, small),
+    "TransformerCRF steps": lambda data, _: partial(cl.TransformerCRF(max_steps=10).fit, *data),
+    "TransformerCRF parse": lambda data, small: parsing(
+        cl.TransformerCRF(max_steps=1), data, small
+    ),
+    "SimAligner": lambda data, _: partial(cl.SimAligner().align, data[0], data[0][::-1]),
 }
-COMMANDS = [f"crosslu {name}" for name in ("train", "predict", "evaluate", "augment")]
+COMMANDS = [
+    f"crosslu {name}" for name in ("train", "predict", "evaluate", "augment", "convert", "inspect")
+]
 
 
 def cell(part: str, shape: str) -> str:
     n_rows, *rest = SHAPES[shape]
-    if (n_rows == 1 and "CV" in part) or (n_rows > MOST_NEURAL_ROWS and "BLSTM" in part):
+    if (n_rows == 1 and "CV" in part) or n_rows > MOST_ROWS.get(part, n_rows):
         return "-"
     warnings.simplefilter("ignore")
     data, small = generate(n_rows, *rest, seed=1), generate(1000, rest[0], 1)

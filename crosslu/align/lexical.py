@@ -129,14 +129,15 @@ class _Lexicon:
         # The longer two words, the less likely it is by chance that they are spelled alike.
         strength = 10 * 3.0 ** np.array([min(len(word), 5) for word in sides[0]])[grid.couples[0]]
         spelling = 1 + strength * (np.maximum(alike - _COGNATE, 0) / (1 - _COGNATE)) ** 2
-        odds = [spelling, spelling.copy()]
+        odds = [spelling.copy(), spelling.copy()]
         for level in self.levels:
             i, j = (level.find(side, sides[side])[grid.couples[side]] for side in (0, 1))
             counts, (of_source, of_target) = level.counts[i, j], level.totals
             counts *= of_source.sum() + 1
             _weigh_in(odds[0], counts, of_source, i, of_target, j)
             _weigh_in(odds[1], counts, of_target, j, of_source, i)
-        return odds
+        # Counts cannot tell apart two words that always occur together, so spelling counts again.
+        return [way * np.sqrt(spelling) for way in odds]
 
 
 @kernel

@@ -32,6 +32,7 @@ _ABBREVIATIONS = frozenset(
 )
 _CLITIC = regex.compile(r"s|d|m|ll|re|ve")
 _ELIDED = regex.compile(r"[cdjlmnst]|un|(?:jus|lors|puis)?qu|(?:a|da|de|ne|que|su)ll|quest")
+_SIGNED = regex.compile(r"[(\[]?([-–−]?\.|[-–−])0")  # Folded atoms, as of -3 and .5.
 _SAYS_SOMETHING = frozenset("#%&@*§‰")
 
 
@@ -144,13 +145,14 @@ class Splitter:
         if self.marks is None:
             return offsets
         dropped = {(p.start, p.end) for p in pieces if p.key not in self.marks and _is_idle(p)}
-        if len(atoms) > 1 and (atoms[0].key, atoms[1].kind) == ("-", DIGITS):
-            dropped.discard((atoms[0].start, atoms[0].end))
         return [span for span in offsets if span not in dropped]
 
     def _joins_by_rule(self, atoms: list[Atom]) -> list[bool]:
         """Tell for each atom, and for the end, whether it continues the token before it."""
         joined = [False] * (len(atoms) + 1)
+        if opening := _SIGNED.match("".join(atom.key for atom in atoms[:4])):
+            signs = slice(*opening.span(1))
+            joined[signs.start + 1 : signs.stop + 1] = [True] * len(opening[1])
         for index in range(1, len(atoms)):
             before, atom = atoms[index - 1], atoms[index]
             if before.kind not in _WORDLIKE:
@@ -248,8 +250,8 @@ def tokenize(text: str, lang: str | None = None) -> Utterance:
     """Split a text into tokens, keeping their offsets.
 
     Punctuation, symbols and emoji are tokens of their own, and so is each character of a script
-    without spaces. Numbers, times, abbreviations and web and mail addresses stay whole. A fitted
-    model splits raw text the way that its training corpus was split instead.
+    without spaces. Numbers with their signs, times, abbreviations and web and mail addresses stay
+    whole. A fitted model splits raw text the way that its training corpus was split instead.
 
     Parameters
     ----------

@@ -16,8 +16,15 @@ from crosslu.core.folding import fold_digits, plain
 
 _OPENING = 4
 _UNKNOWN = -1
-_WORDS, _LETTERS, _FIRST_WORDS, _SKIPS, _WITH_FIRST = "w", "c", "o", "s", "f"
-_NORMS = {_WORDS: 1.0, _LETTERS: 1.0, _FIRST_WORDS: 0.4, _SKIPS: 0.5, _WITH_FIRST: 0.4}
+_WORDS, _LETTERS, _FIRST_WORDS, _SKIPS, _WITH_FIRST, _NUMBERS = "w", "c", "o", "s", "f", "n"
+_NORMS = {
+    _WORDS: 1.0,
+    _LETTERS: 1.0,
+    _FIRST_WORDS: 0.4,
+    _SKIPS: 0.5,
+    _WITH_FIRST: 0.4,
+    _NUMBERS: 0.3,
+}
 
 
 class SentenceFeatures(TransformerMixin, TextEstimator):
@@ -25,7 +32,7 @@ class SentenceFeatures(TransformerMixin, TextEstimator):
 
     They are words and pairs of words, runs of 2 to 4 characters within words, pairs with a gap of
     one or two words, the first four words, which often name the request, and each word with the
-    first. Each distinct word is cut into runs only once.
+    first. These read every digit as 0, so a last block has the numbers themselves.
 
     Attributes
     ----------
@@ -93,7 +100,8 @@ class SentenceFeatures(TransformerMixin, TextEstimator):
             word = fold_digits(token)
             edged = f" {plain(word) if self.folds_accents_ else word} "
             runs = (edged[k : k + n] for n in (2, 3, 4) for k in range(len(edged) - n + 1))
-            return word, list(number([_WORDS + word, *(_LETTERS + run for run in runs)]))
+            names = [_WORDS + word, *(_LETTERS + run for run in runs)]
+            return word, list(number(names + [_NUMBERS + token] * any(map(str.isdecimal, token))))
 
         indices, indptr = array("i"), [0]
         for text in texts:

@@ -106,19 +106,34 @@ _ASPECTS: dict[str, Callable[[Utterance, Frame], Hashable]] = {
 
 def _losses(before: Sequence[Example], after: Sequence[Example]) -> list[str]:
     """Describe what differs between two corpora, whatever the order of their rows."""
+    # One language for the whole corpus is an argument of load_corpus.
+    has_languages = len({u.lang for u, _ in before}) > 1
+    rows: Sequence[int] = range(len(before))
+    if len(before) == len(after):
+        rows = [row for row in rows if not _is_same(*before[row], *after[row], has_languages)]
+        before, after = ([side[row] for row in rows] for side in (before, after))
     old_keys, new_keys = ([_letters("".join(u.tokens)) for u, _ in e] for e in (before, after))
     unreadable = Counter(old_keys) - Counter(new_keys)
-    lost = [_described("the words", list(unreadable.elements()), old_keys)] if unreadable else []
+    lost = (
+        [_described("the words", list(unreadable.elements()), old_keys, rows)] if unreadable else []
+    )
     for name, aspect in _ASPECTS.items():
-        # One language for the whole corpus is an argument of load_corpus.
-        if name == "languages" and len({u.lang for u, _ in before}) == 1:
+        if name == "languages" and not has_languages:
             continue
         old = Counter(zip(old_keys, (aspect(*example) for example in before), strict=True))
         new = Counter(zip(new_keys, (aspect(*example) for example in after), strict=True))
         if keys := [key for key, _ in (old - new).elements() if key not in unreadable]:
-            lost.append(_described(f"the {name}", keys, old_keys))
+            lost.append(_described(f"the {name}", keys, old_keys, rows))
     return lost
 
 
-def _described(what: str, keys: list[str], all_keys: list[str]) -> str:
-    return f"{what} of {len(keys):,} of the rows (such as row {all_keys.index(keys[0])})"
+def _is_same(u: Utterance, f: Frame, v: Utterance, g: Frame, has_languages: bool) -> bool:
+    return (
+        (u.tokens, u.text, u.offsets, u.columns) == (v.tokens, v.text, v.offsets, v.columns)
+        and (f, f.weight, repr(f.group)) == (g, g.weight, repr(g.group))
+        and (u.lang == v.lang or not has_languages)
+    )
+
+
+def _described(what: str, keys: list[str], all_keys: list[str], rows: Sequence[int]) -> str:
+    return f"{what} of {len(keys):,} of the rows (such as row {rows[all_keys.index(keys[0])]})"

@@ -1,14 +1,17 @@
 """Translations that are already in a file."""
 
 import os
+import re
 import unicodedata
 from pathlib import Path
 from typing import Any, Self
 
 from crosslu.core.errors import InputError, TranslationError
-from crosslu.core.languages import base_language, full_language
+from crosslu.core.languages import base_language, closest_code, full_language
 from crosslu.mt.base import Translator
 from crosslu.mt.table_files import Table, read_translations
+
+_IDLE_SPACE = re.compile(r"(?<!\d) | (?!\d)")
 
 
 class TableTranslator(Translator):
@@ -76,8 +79,7 @@ class TableTranslator(Translator):
     def _direction(self, source: str, target: str) -> tuple[str, str]:
         """Return the table's codes for a pair: with the same regions if it has those."""
         asked = full_language(source), full_language(target)
-        bases = list(map(base_language, asked))
-        alike = [pair for pair in self._table if list(map(base_language, pair)) == bases]
+        alike = [pair for pair in self._table if all(map(_serves, pair, asked))]
         return max(alike, key=lambda p: (p[0] == asked[0]) + (p[1] == asked[1]), default=asked)
 
     def _translate_distinct(self, texts: list[str], source: str, target: str) -> dict[str, str]:
@@ -97,4 +99,12 @@ class TableTranslator(Translator):
 
 
 def _loose(text: str) -> str:
-    return unicodedata.normalize("NFC", "".join(text.split())).replace("’", "'").casefold()
+    joined = _IDLE_SPACE.sub("", " ".join(text.split()))
+    return unicodedata.normalize("NFC", joined).replace("’", "'").casefold()
+
+
+def _serves(own: str, asked: str) -> bool:
+    """Tell whether a table's language will do: ``es-ES`` for ``es-MX``, but no other script."""
+    if base_language(own) != base_language(asked):
+        return False
+    return own == asked or "-" not in own or "-" not in asked or bool(closest_code(asked, [own]))

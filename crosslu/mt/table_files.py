@@ -28,7 +28,7 @@ def read_translations(path: Path) -> Table:
     is_json = content.lstrip().startswith("{")
     for line, row in (_json_rows if is_json else _sheet_rows)(content, path):
         if row.keys() >= set(_FIELDS):
-            entries = [tuple(row[field] for field in _FIELDS)]
+            entries = [tuple(row[field] for field in _FIELDS)] * bool(row["translation"].strip())
         else:
             codes = [key for key in _language_columns(row) if row[key].strip()]
             entries = [(a, b, row[a], row[b]) for a, b in permutations(codes, 2)]
@@ -36,8 +36,7 @@ def read_translations(path: Path) -> Table:
                 raise InputError(f"{path}, line {line}: wanted {_LAYOUTS}.")
         for source, target, text, translation in entries:
             pair = full_language(source), full_language(target)
-            texts, text = table.setdefault(pair, {}), " ".join(text.split())
-            texts[text] = texts.get(text) or translation.strip()
+            table.setdefault(pair, {}).setdefault(" ".join(text.split()), translation.strip())
     if not table:
         raise InputError(f"{path} has no translations: wanted {_LAYOUTS}.")
     return table

@@ -16,6 +16,7 @@ Ballots = Sequence[tuple[float, list[Hypothesis]]]
 # A span is worth taking from about half of the F1 that is expected, which is below one half.
 _THRESHOLD = 0.4
 _SHARPNESS = 8.0
+_BELIEVED = 0.1  # The confidence from which a span lends its translation.
 
 
 def elect_intent(ballots: Ballots) -> tuple[str | None, float | None]:
@@ -43,7 +44,8 @@ def elect_spans(ballots: Ballots, scheme: str, n: int) -> list[Hypothesis]:
         for hypothesis in reversed(hypotheses):
             spans = hypothesis.frame.spans
             own.update(zip(spans, hypothesis.span_confidences, strict=True))
-            values.update(zip(spans, hypothesis.span_translations or (), strict=False))
+            for span, value in zip(spans, hypothesis.span_translations or (), strict=False):
+                values[span] = value if own[span] >= _BELIEVED else values.get(span)
         for span, confidence in own.items():
             support[span] += weight * confidence
     n_tokens = len(ballots[0][1][0].frame.tags)

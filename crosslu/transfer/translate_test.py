@@ -13,6 +13,7 @@ from crosslu.base import BaseTagger, object_array, parts_of
 from crosslu.core.checks import as_frames, check_training
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
+from crosslu.core.habits import CLOSING
 from crosslu.core.languages import base_language, full_language, primary_language
 from crosslu.core.limits import MAX_ALIGNED_TOKENS
 from crosslu.core.parameters import as_list, check_estimator
@@ -185,7 +186,11 @@ class TranslateTest(BaseTagger):
         for code, rows in rows_in.items():
             originals, lang = [utterances[row] for row in rows], base_language(code)
             texts = translate(self.translator, list(map(text_of, originals)), code, self.primary_)
-            outputs = [self._split(text, self.primary_) for text in texts]
+            # A closing mark that is no token of a row must not come back in its translation.
+            outputs = [
+                self._split(text, self.primary_, trim="".join(u.tokens[-1:])[-1:] not in CLOSING)
+                for text, u in zip(texts, originals, strict=True)
+            ]
             found = self._aligner(lang).align(
                 [u.tokens for u in outputs], [u.tokens for u in originals]
             )
@@ -196,8 +201,8 @@ class TranslateTest(BaseTagger):
                 translated[row], links[row] = new, of_row
         return translated, links
 
-    def _split(self, text: str, lang: str) -> Utterance:
-        utterance = self.splitter_.split(text, lang)
+    def _split(self, text: str, lang: str, *, trim: bool = False) -> Utterance:
+        utterance = self.splitter_.split(text, lang, trim=trim)
         if len(utterance) > MAX_ALIGNED_TOKENS:  # A translator has run into a loop.
             return Utterance(utterance.tokens[:MAX_ALIGNED_TOKENS], lang)
         return utterance

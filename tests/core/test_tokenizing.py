@@ -48,7 +48,7 @@ def test_general_splitting(text, tokens):
             "Won't it ring at 8 : 45pm ?",
         ),
         (["leave st. paul at 6 am"], "St.Paul, at 7am.", "St. Paul at 7 am"),
-        (["i d go", "we d stay"], "I'd go, for -3 € & 8:45!", "I d go for - 3 € & 8:45"),
+        (["i d go", "we d stay"], "I'd go, for -3 € & 8:45!", "I d go for -3 € & 8:45"),
         (["he 's out , i do n't know"], "Lima's shops aren't open", "Lima 's shops are n't open"),
         (["prends l' avion"], "Prends l'autobus", "Prends l' autobus"),
         (["at six p. m."], "At two p.m.", "At two p. m."),
