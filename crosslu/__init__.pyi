@@ -8,6 +8,7 @@ from .core.errors import InputError as InputError
 from .core.errors import TranslationError as TranslationError
 from .core.frame import Frame as Frame
 from .core.frame import Hypothesis as Hypothesis
+from .core.groups import UtteranceFolds as UtteranceFolds
 from .core.parse import Parse as Parse
 from .core.parse import Slot as Slot
 from .core.progress import show_progress as show_progress
@@ -29,7 +30,6 @@ from .evaluation.plots import plot_regularisation as plot_regularisation
 from .evaluation.plots import plot_scores as plot_scores
 from .evaluation.plots import plot_training as plot_training
 from .evaluation.scoring import scorer as scorer
-from .evaluation.splitting import UtteranceFolds as UtteranceFolds
 from .evaluation.values import value_f1 as value_f1
 from .features.templates import TemplateFeatures as TemplateFeatures
 from .features.token_features import TokenFeatures as TokenFeatures

@@ -2,9 +2,11 @@
 
 import difflib
 import tomllib
+import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +15,12 @@ from sklearn.model_selection import GridSearchCV
 import crosslu as cl
 from crosslu import recipes
 from crosslu.core.errors import InputError
-from crosslu.core.files import read_text
+from crosslu.core.files import read_text, user_path
+from crosslu.core.groups import UtteranceFolds
 from crosslu.core.languages import primary_language
 from crosslu.core.parameters import as_list
 from crosslu.evaluation.named_files import named_paths
-from crosslu.evaluation.splitting import UtteranceFolds
+from crosslu.io.formats.folder import parallel_files
 from crosslu.io.reading import read_corpus
 
 Data = tuple[list[cl.Utterance], list[cl.Frame]]
@@ -37,6 +40,8 @@ _MODEL: dict[str, Any] = {
 }
 _MODEL |= {"pivot": _NAMES, "ratio": (*_NUMBER, list), "translate_test": _NAMES, "to": _NAMES}
 _MODEL |= {"strategy": str, "params": dict, "grid": dict, **_TRANSLATOR}
+_INTO = ("to", "translate_test")
+_OWN_WORDS, _FOREIGN_WORDS = 0.75, 0.45  # The share of a test's words that training has.
 _KINDS = {str: "a text in quotes", dict: "a table", list: "a list", bool: "true or false"}
 
 
@@ -77,9 +82,12 @@ def make_experiment(settings: Mapping[str, Any], folder: Path) -> Experiment:
     with _within("train"):
         train, gazetteers = _corpus(settings["train"], settings.get("lang"), folder, inputs)
     tests, models = {}, {}
+    keys = [(model, key) for model in settings["models"].values() for key in _INTO]
+    targets = sorted({str(code) for model, key in keys for code in as_list(model.get(key, []))})
+    guess = partial(_test_language, train[0], settings.get("lang"), targets) if targets else None
     for name, given in settings.get("tests", {}).items():
         with _within(f"tests.{name}"):
-            tests[name], _ = _corpus(given, settings.get("lang"), folder, inputs)
+            tests[name], _ = _corpus(given, settings.get("lang"), folder, inputs, guess)
     shared = {key: settings[key] for key in _TRANSLATOR if key in settings}
     for name, given in settings["models"].items():
         own = given if "translator" in given else shared | given
@@ -99,7 +107,7 @@ def make_experiment(settings: Mapping[str, Any], folder: Path) -> Experiment:
 
 
 def _corpus(
-    given: Any, lang: str | None, folder: Path, inputs: list[Path]
+    given: Any, lang: str | None, folder: Path, inputs: list[Path], guess: Any = None
 ) -> tuple[Data, Gazetteers]:
     corpora = []
     X: list[cl.Utterance] = []
@@ -110,9 +118,12 @@ def _corpus(
         if not part.keys() & {"path", "corpus"}:
             raise InputError("give a path, or corpus with the name of a public one.")
         root = cl.fetch_corpus(part["corpus"]) if "corpus" in part else folder
-        path = root / Path(part.get("path", "")).expanduser()
+        path = root / user_path(part.get("path", ""))
         options: dict[str, Any] = {key: part[key] for key in _READING if key in part}
-        corpus = read_corpus(path, options.pop("lang", lang), **options)
+        is_open = guess and "lang" not in part and (path.is_file() or parallel_files(path))
+        corpus = read_corpus(path, options.pop("lang", None if is_open else lang), **options)
+        if is_open and not all(u.lang for u in corpus.X):
+            corpus = read_corpus(path, guess(path, [u for u in corpus.X if not u.lang]), **options)
         if len(corpus.splits) > 1:
             raise InputError(
                 f"{path} holds the splits {', '.join(corpus.splits)}: give a split (--split)."
@@ -123,6 +134,28 @@ def _corpus(
         inputs.append(path)
         corpora.append(corpus)
     return (X, y), recipes.lookup_tables(corpora)
+
+
+def _test_language(
+    train: list[cl.Utterance],
+    lang: str | None,
+    targets: list[str],
+    path: Path,
+    X: list[cl.Utterance],
+) -> str:
+    """Tell from its words whether a test corpus is in the training language or the target one."""
+    known = {token.lower() for u in train for token in u.tokens}
+    words = [token.lower() in known for u in X for token in u.tokens if token.isalpha()]
+    share = sum(words) / max(1, len(words))
+    if share >= _OWN_WORDS:
+        return primary_language(train, lang, "lang", targets)
+    if share > _FOREIGN_WORDS or len(targets) > 1:
+        raise InputError(
+            f'{path} states no language: give it lang = "{targets[0]}" or the like, or on the '
+            f"command line {targets[0]}={path}."
+        )
+    warnings.warn(f"Taking {path} to be in {targets[0]}: state its language if not.", stacklevel=1)
+    return targets[0]
 
 
 def _model(
@@ -217,5 +250,5 @@ def _check_name(kind: str, name: str, known: Collection[str]) -> None:
 def _within(place: str) -> Iterator[None]:
     try:
         yield
-    except (ValueError, OSError, RuntimeError) as error:  # The last two from impossible paths.
+    except (ValueError, OSError) as error:
         raise InputError(f"{place}: {error}") from None

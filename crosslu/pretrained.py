@@ -17,6 +17,7 @@ from filelock import FileLock
 from crosslu.core.cache import cache_folder
 from crosslu.core.connecting import HOW_TO_ALLOW
 from crosslu.core.errors import CrossluError, InputError
+from crosslu.core.files import user_path
 from crosslu.core.optional import require
 
 _LOADING = RLock()  # Loading in transformers changes settings of the whole process.
@@ -47,7 +48,7 @@ class Pretrained:
 
         if not isinstance(model, (str, PathLike)):
             raise InputError(f"model must be a name on the hub or a folder, got {model!r:.60}.")
-        folder = Path(model).expanduser()
+        folder = user_path(model)
         if folder.is_dir():
             stamps = [(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in folder.iterdir()]
             return cls(str(folder.resolve()), _digest(sorted(stamps)), False)

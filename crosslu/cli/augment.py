@@ -8,6 +8,7 @@ from typer import Option
 import crosslu
 from crosslu.cli import shared
 from crosslu.core.errors import InputError
+from crosslu.core.files import user_path
 
 
 def augment(
@@ -50,8 +51,8 @@ def augment(
     codes = shared.split_commas(to or pivot)
     if sum(map(bool, [to, pivot, speech or heard])) != 1 or not (codes or speech or heard):
         raise InputError("Give one of --to, --pivot and --speech.")
-    report = report or output.with_name(f"{output.name}.report.json")
-    if report.resolve() == output.resolve():
+    report = report or Path(f"{output}.report.json")
+    if user_path(report).resolve() == user_path(output).resolve():
         raise InputError("--report and --output name the same file.")
     for path in (output, report):
         shared.refuse_to_overwrite(path, [corpus, Path(translator), *(heard or ())])

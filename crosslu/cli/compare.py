@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,8 +9,6 @@ from typer import Argument, Exit, Option
 
 from crosslu.cli import shared
 from crosslu.core.errors import InputError
-
-_OWN_WORDS, _FOREIGN_WORDS = 0.75, 0.45  # The share of a test's words that training has.
 
 
 def compare(
@@ -52,6 +49,8 @@ def compare(
     from crosslu.evaluation.report import REPORT_FILES, write_report
     from crosslu.experiments import load_experiment, make_experiment
 
+    if not all(files):
+        raise InputError("The path of a corpus is empty.")
     if output.is_file():
         raise InputError(f"{output} is a file: give a folder for the report.")
     options = {"lang": lang, "mt_model": mt_model, "mt_url": mt_url}
@@ -71,7 +70,7 @@ def compare(
         if not to and (mt_model or mt_url or translator != "auto"):
             raise InputError("The translator needs a language to port to: add --to.")
         train = _given(path=files[0], split=split)
-        tests = _tests(train, files[1:] or files[:1] * bool(test_split), test_split, lang, to)
+        tests = _tests(files[1:] or files[:1] * bool(test_split), test_split, to)
         settings = _given(train=train, tests=tests, translator=translator, **options)
         experiment = make_experiment(settings | {"models": _models(to, model or [])}, Path())
     for name in REPORT_FILES:
@@ -110,35 +109,13 @@ def _given(**settings: Any) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value}
 
 
-def _tests(
-    train: dict[str, str], files: list[str], split: str | None, lang: str | None, to: str | None
-) -> dict[str, dict[str, str]]:
+def _tests(files: list[str], split: str | None, to: str | None) -> dict[str, dict[str, str]]:
     if to and not files:
         raise InputError(f"--to needs a test corpus in {to}, after the training corpus.")
     tests = {}
     for given in files:
         match = None if os.path.exists(given) else re.fullmatch(r"([\w-]{2,12})=(.+)", given)
-        code, path = match.groups() if match else (_language(train, given, split, lang, to), given)
+        code, path = match.groups() if match else (None, given)
         tests[given] = _given(path=path, split=split, lang=code)
     names = [Path(test["path"]).stem for test in tests.values()]
     return dict(zip(names, tests.values(), strict=True)) if len({*names}) == len(names) else tests
-
-
-def _language(
-    train: dict[str, str], test: str, split: str | None, lang: str | None, to: str | None
-) -> str | None:
-    """Tell from its words whether a test corpus that states no language is in the target one."""
-    from crosslu.io.reading import read_corpus
-
-    rows = read_corpus(test, None, split).X if to else []
-    if all(u.lang for u in rows):
-        return None if rows else lang
-    own = read_corpus(train["path"], lang, train.get("split")).X
-    known = {token.lower() for u in own for token in u.tokens}
-    words = [token.lower() in known for u in rows for token in u.tokens if token.isalpha()]
-    share = sum(words) / max(1, len(words))
-    if _FOREIGN_WORDS < share < _OWN_WORDS or (share >= _OWN_WORDS and not lang):
-        raise InputError(f"{test} states no language: put one before it, as in {to}={test}.")
-    code = lang if share >= _OWN_WORDS else to
-    print(f"Taking {test} to be in {code}; say CODE={test} if it is not.", file=sys.stderr)
-    return code

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 import crosslu
 from crosslu.cli import shared
+from crosslu.core.files import user_path
 
 
 def convert(
@@ -29,7 +30,7 @@ def convert(
     """
     from crosslu.io.locating import locate
 
-    shared.refuse_to_overwrite(output, [locate(corpus, lang, split)])
+    shared.refuse_to_overwrite(output, [locate(user_path(corpus), lang, split)])
     data = shared.read(
         corpus, lang, split, format, encoding, columns, errors, one_split=not allow_loss
     )

@@ -28,6 +28,8 @@ def evaluate(
     loaded = crosslu.load(model, allow_remote=allow_remote)
     _, tagger = unwrap(loaded)
     data = shared.read(corpus, lang, split, format, encoding, columns, errors)
+    if not any(u.lang for u in data.X):
+        shared.warn_of_unstated_language(loaded)
     gold, predicted = data.y, as_frames(loaded.predict(data.X))
     if not tagger.has_intents_:
         gold = [crosslu.Frame(frame.tags, None, frame.weight) for frame in gold]

@@ -1,7 +1,6 @@
 """``crosslu predict``."""
 
 import sys
-import warnings
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -9,8 +8,16 @@ from typing import Annotated
 from typer import Argument
 
 import crosslu
-from crosslu.cli.shared import AllowRemote, Encoding, Lang, ModelPath, json_line
+from crosslu.cli.shared import (
+    AllowRemote,
+    Encoding,
+    Lang,
+    ModelPath,
+    json_line,
+    warn_of_unstated_language,
+)
 from crosslu.core.errors import InputError
+from crosslu.core.files import user_path
 from crosslu.core.limits import MAX_TOKENS
 
 
@@ -28,21 +35,17 @@ def predict(
     Example: crosslu predict model.crosslu texts.txt --lang es
     """
     from crosslu.core.files import accessing, stream_lines
-    from crosslu.inference import splitter_of, taggers_in
+    from crosslu.inference import splitter_of
 
     with ExitStack() as stack:
         stream, name = sys.stdin.buffer, "Standard input"
         if file != Path("-"):
             with accessing(file, "read"):
-                stream, name = stack.enter_context(file.open("rb")), str(file)
+                stream, name = stack.enter_context(user_path(file).open("rb")), str(file)
         loaded = crosslu.load(model, allow_remote=allow_remote)
         splitter = splitter_of(loaded)
-        for tagger in taggers_in(loaded) if lang is None else ():
-            if others := " or ".join(getattr(tagger, "aligners_", ())):
-                warnings.warn(
-                    f"Reading the input as {tagger.primary_}; for {others}, add --lang.",
-                    stacklevel=1,
-                )
+        if lang is None:
+            warn_of_unstated_language(loaded)
         for batch in stream_lines(stream, name, encoding):
             for number, line in batch:
                 try:

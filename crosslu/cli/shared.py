@@ -2,6 +2,7 @@
 
 import json
 import os
+import warnings
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from enum import StrEnum
@@ -12,6 +13,7 @@ from typer import Argument, Option
 
 import crosslu
 from crosslu.core.errors import InputError
+from crosslu.core.files import user_path
 
 if TYPE_CHECKING:
     from crosslu.core.utterance import Utterance
@@ -64,7 +66,8 @@ def cluster(address: str | None) -> AbstractContextManager[None]:
 
 def check_writable(output: Path) -> None:
     """Refuse an output that cannot be written, before the work and not after it."""
-    folder = next(path for path in output.absolute().parents if path.exists())
+    parents = user_path(output).absolute().parents
+    folder = next((path for path in parents if path.exists()), output)
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise InputError(f"Cannot write {output}: {folder} is no folder that you can write to.")
 
@@ -114,10 +117,24 @@ def source_language(X: Iterable["Utterance"], targets: list[str], lang: str | No
 
 def refuse_to_overwrite(output: Path, inputs: Iterable[Path]) -> None:
     """Refuse an output that is one of the inputs, or a file that exists inside one."""
-    if output.exists():
-        for path in filter(Path.exists, inputs):
-            if output.samefile(path) or path.resolve() in output.resolve().parents:
-                raise InputError(f"{output} is also an input: write to another path.")
+    from crosslu.io.formats.folder import parallel_files
+
+    target = user_path(output)
+    for path in filter(Path.exists, map(user_path, inputs)) if target.exists() else ():
+        whole = path.parent if path in parallel_files(path.parent) else path
+        if target.samefile(whole) or whole.resolve() in target.resolve().parents:
+            raise InputError(f"{output} is also an input: write to another path.")
+
+
+def warn_of_unstated_language(model: Any) -> None:
+    """Say that a model which translates will take its input to need no translation."""
+    from crosslu.inference import taggers_in
+
+    for tagger in taggers_in(model):
+        if others := " or ".join(getattr(tagger, "aligners_", ())):
+            warnings.warn(
+                f"Reading the input as {tagger.primary_}; for {others}, add --lang.", stacklevel=1
+            )
 
 
 def json_line(value: Any) -> str:

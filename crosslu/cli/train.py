@@ -67,11 +67,9 @@ def train(
         raise InputError("The translator and the strategy need a language to port to: add --to.")
     choices: dict[str, str] = {}
     if pick or corpora[0].suffix.lower() == ".toml":
-        if (
-            corpora[1:]
-            or model != "crf"
-            or any([lang, search, to, speech, vectors, encoder, split])
-        ):
+        unchanged = model, format, encoding, errors
+        others = [corpora[1:], lang, search, to, speech, vectors, encoder, split, seed, columns]
+        if any(others) or unchanged != ("crf", "auto", "utf-8", "raise"):
             raise InputError("With an experiment file, give only --pick and --output.")
         estimator, X, y = _picked(corpora[0], pick, output)
     else:
@@ -121,7 +119,12 @@ def _fit(estimator: Any, X: list[Any], y: list[Any], output: Path) -> dict[str, 
     from crosslu.describing import describe
 
     start = time.perf_counter()
-    estimator.fit(X, y)
+    try:
+        estimator.fit(X, y)
+    except InputError:
+        raise
+    except ValueError as error:  # From scikit-learn, over an experiment's parameters.
+        raise InputError(f"Cannot fit the model: {error}") from None
     seconds = round(time.perf_counter() - start, 2)
     crosslu.save(estimator, output)
     return {"utterances": len(X), **describe(estimator), "seconds": seconds}

@@ -16,6 +16,11 @@ from crosslu.core.limits import MAX_CHARACTERS, MAX_CORPUS_BYTES
 PathLike = str | os.PathLike[str]
 
 
+def user_path(path: PathLike) -> Path:
+    """Return a path with the home folder in the place of ``~``."""
+    return Path(os.path.expanduser(path))
+
+
 def _is_not(encoding: str | None) -> str:
     if encoding is None:
         return "not UTF-8. Save it as UTF-8 text."
@@ -46,17 +51,17 @@ def _decoding(name: object, encoding: str | None, first_line: int = 1) -> Iterat
         raise InputError(f"Unknown encoding {encoding!r}: name one such as 'cp1252'.") from None
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
+def read_text(path: PathLike, encoding: str | None = None) -> str:
     """Return a file's text, with ``\\n`` for every line end and no byte-order mark.
 
     Without an ``encoding``, the user has no way to name one, and the file must be UTF-8.
     """
     with accessing(path, "read"), _decoding(path, encoding):
-        if path.stat().st_size > MAX_CORPUS_BYTES:
+        if user_path(path).stat().st_size > MAX_CORPUS_BYTES:
             raise InputError(
                 f"{path} is larger than the limit of {MAX_CORPUS_BYTES:,} bytes: split it."
             )
-        text = path.read_text(encoding or "utf-8")
+        text = user_path(path).read_text(encoding or "utf-8")
     if "\0" in text:
         raise InputError(f"{path} holds null bytes, so it is {_is_not(encoding)}")
     return text.removeprefix("\ufeff")
@@ -65,6 +70,7 @@ def read_text(path: Path, encoding: str | None = None) -> str:
 def stream_lines(stream: Any, name: str, encoding: str) -> Iterator[list[tuple[int, str]]]:
     """Yield the numbered lines of a buffered byte stream in batches, as soon as they arrive."""
     with _decoding(name, encoding):
+        "".encode(encoding)  # Refuses a codec that is not for text.
         decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), True)
     number, rest, more = 1, "", True
     while more:
@@ -86,10 +92,10 @@ def stream_lines(stream: Any, name: str, encoding: str) -> Iterator[list[tuple[i
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Yield a new file that takes the place of ``path`` only once it is whole and on disk."""
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    target = Path(os.path.realpath(user_path(path)))
+    draft = target.parent / f".{uuid.uuid4().hex}.part"
     with accessing(path, "write"):
         if target.exists() and not target.is_file():
             raise InputError(f"Cannot write {path}: it is no regular file. Give a file name.")

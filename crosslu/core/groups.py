@@ -1,6 +1,7 @@
-"""Which rows an inner split must keep together."""
+"""Which rows a split must keep together."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from crosslu.core.checks import as_frames, as_rows
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
 from crosslu.core.parameters import check_number
@@ -57,6 +59,7 @@ def group_folds(
     """
     from sklearn.model_selection import GroupKFold, check_cv
 
+    cv = cv.n_splits if isinstance(cv, UtteranceFolds) else cv
     if isinstance(cv, Integral):
         check_number("cv", cv, 2, whole=True)
         rows = np.flatnonzero([frame.weight for frame in frames])
@@ -69,7 +72,8 @@ def group_folds(
     else:
         rows, splitter = np.arange(len(groups)), check_cv(cv)
     wants_groups, folds = hasattr(splitter, "set_split_request"), []
-    for train, test in splitter.split(rows, groups=groups[rows] if wants_groups else None):
+    intents = [frames[row].intent or "" for row in rows.tolist()]  # For a stratified splitter.
+    for train, test in splitter.split(rows, intents, groups[rows] if wants_groups else None):
         train = rows[train][~np.isin(groups[rows[train]], groups[rows[test]])]
         if not len(train):
             raise InputError(
@@ -78,3 +82,25 @@ def group_folds(
             )
         folds.append((train, rows[test]))
     return folds
+
+
+@dataclass(frozen=True)
+class UtteranceFolds:
+    """A ``cv`` under which no test row, copy of it or row of its ``Frame.group`` is trained on.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+    """
+
+    n_splits: int = 5
+
+    def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield the training and test rows of each fold. Any ``groups`` stay together too."""
+        frames = as_frames(y)
+        together = split_groups(list(map(content_of, as_rows(X, "X"))), frames, groups)
+        yield from group_folds(self.n_splits, together, frames)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of folds."""
+        return self.n_splits

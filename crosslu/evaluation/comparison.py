@@ -4,7 +4,6 @@ import json
 import statistics
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -181,6 +180,6 @@ class Comparison:
 
 def _written(text: str, path: PathLike | None, encoding: str = "utf-8") -> str:
     if path is not None:
-        with replacing(Path(path).expanduser()) as file:
+        with replacing(path) as file:
             file.write(text.encode(encoding, "replace"))
     return text

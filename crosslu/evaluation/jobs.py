@@ -4,7 +4,7 @@ import pickle
 import signal
 import tempfile
 from collections.abc import Iterator, Mapping
-from concurrent.futures import BrokenExecutor, CancelledError
+from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,9 +15,9 @@ import joblib
 import numpy as np
 from sklearn.base import clone
 
-from crosslu.core.cluster import is_on_dask, shared
+from crosslu.core.cluster import check_scheduler, is_on_dask, shared
 from crosslu.core.errors import CrossluError
-from crosslu.core.files import replacing
+from crosslu.core.files import replacing, user_path
 from crosslu.core.progress import task
 from crosslu.evaluation.keeping import result_paths
 from crosslu.evaluation.named_files import files_to_send, receive
@@ -41,16 +41,22 @@ def run_jobs(
     jobs: list[Job], train: Data, tests: Mapping[str, Test], n_jobs: int | None, keep: Any
 ) -> list[Result]:
     """Return the result of each job."""
-    paths = result_paths(jobs, train, tests, Path(keep).expanduser()) if keep else {}
+    paths = result_paths(jobs, train, tests, user_path(keep)) if keep else {}
     results: dict[int, Result] = {}
     for number, path in paths.items():
         with suppress(Exception):  # Missing, or from other versions of the libraries.
             results[number] = pickle.loads(path.read_bytes())
     is_remote = is_on_dask()
+    packed: list[Job | bytes] = list(jobs)
     data: Any = train, tests, files_to_send(job.model for job in jobs) if is_remote else {}
     if len(results) < len(jobs) and (is_remote or joblib.effective_n_jobs(n_jobs) > 1):
         # joblib sends one array only once: through shared memory, or scattered over a cluster.
         data = np.frombuffer(cloudpickle.dumps(data), np.uint8)
+        for number in set(range(len(jobs))) - results.keys():
+            try:
+                packed[number] = cloudpickle.dumps(jobs[number])
+            except Exception as error:
+                results[number] = _reason(error)
 
     def attempt(numbers: list[int]) -> str:
         """Run the jobs that have no result, and return what broke the workers if anything did."""
@@ -64,7 +70,7 @@ def run_jobs(
             )
             with _workers_ignoring_interrupts():
                 done = parallel(
-                    work(k, jobs[k], sent, is_remote) for k in numbers if k not in results
+                    work(k, packed[k], sent, is_remote) for k in numbers if k not in results
                 )
             for number, result in done:
                 results[number] = result
@@ -72,11 +78,12 @@ def run_jobs(
                     with replacing(paths[number]) as file:
                         pickle.dump(result, file)
                 advance()
-        except (BrokenExecutor, CancelledError, pickle.PicklingError) as error:
-            return _reason(error)
         except Exception as error:
-            if not is_remote or isinstance(error, CrossluError):
+            is_passing = is_remote or isinstance(error, (BrokenExecutor, pickle.PicklingError))
+            if not is_passing or isinstance(error, CrossluError):
                 raise
+            if is_remote:
+                check_scheduler()
             return _reason(error)
         return ""
 
@@ -95,13 +102,13 @@ def _workers_ignoring_interrupts() -> Iterator[None]:
     """Start processes that leave Ctrl-C to this one, which stops them without their tracebacks."""
     with ExitStack() as stack:
         with suppress(ValueError):  # Only the main thread may handle signals.
-            stack.callback(
-                signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN)
-            )
+            handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+            stack.callback(signal.signal, signal.SIGINT, handler)
         yield
 
 
-def _work(number: int, job: Job, data: Any, is_remote: bool) -> tuple[int, Result]:
+def _work(number: int, sent: Job | bytes, data: Any, is_remote: bool) -> tuple[int, Result]:
+    job = sent if isinstance(sent, Job) else pickle.loads(sent)
     train, tests, files = pickle.loads(data.data) if isinstance(data, np.ndarray) else data
     if job.fold is not None:
         train, test = (tuple([side[row] for row in rows] for side in train) for rows in job.fold)

@@ -8,6 +8,7 @@ from typing import Any
 from sklearn.base import clone
 
 from crosslu.base import parts_of
+from crosslu.core.files import user_path
 
 _SENT = ("vectors", "template")  # The parameters whose files a worker needs.
 _PATHS = (*_SENT, "path", "model")
@@ -52,7 +53,7 @@ def named_paths(model: Any) -> list[tuple[str, Any]]:
 def files_to_send(models: Iterable[Any]) -> dict[str, bytes]:
     """Return the contents of the files that a worker without our disk needs."""
     named = {str(path) for model in models for name, path in named_paths(model) if name in _SENT}
-    return {path: Path(path).read_bytes() for path in named if os.path.isfile(path)}
+    return {path: user_path(path).read_bytes() for path in named if os.path.isfile(user_path(path))}
 
 
 def receive(model: Any, files: Mapping[str, bytes], folder: Path) -> None:

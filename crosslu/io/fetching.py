@@ -10,6 +10,7 @@ from pathlib import Path
 
 from crosslu.core.cache import cache_folder
 from crosslu.core.errors import InputError
+from crosslu.core.files import user_path
 from crosslu.core.parameters import check_choice
 from crosslu.core.progress import task
 
@@ -76,7 +77,7 @@ def fetch_file(relative: str, *, mirror: str | None = None) -> Path:
     check_choice("The corpus's name", name, origins())
     origin = origins()[name]
     local = os.environ.get("CROSSLU_DATA")
-    if local and (path := Path(local, relative).expanduser()).exists():
+    if local and (path := user_path(local) / relative).exists():
         return path
     wanted = [file for file in origin.files if Path(file).is_relative_to(part)]
     if not wanted:

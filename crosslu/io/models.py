@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from crosslu import __version__
 from crosslu.core.errors import CrossluError, InputError
-from crosslu.core.files import PathLike, accessing, replacing
+from crosslu.core.files import PathLike, accessing, replacing, user_path
 from crosslu.core.limits import MAX_COMPRESSION, MAX_MODEL_BYTES
 from crosslu.io.decoding import Decoder
 from crosslu.io.encoding import Encoder
@@ -49,7 +49,7 @@ def save(model: Any, path: PathLike) -> None:
         "written_by": __version__,
         "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in members.items()},
     }
-    with replacing(Path(path).expanduser()) as file, zipfile.ZipFile(file, "w") as archive:
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, content in {_MANIFEST: json.dumps(manifest).encode(), **members}.items():
             method = zipfile.ZIP_DEFLATED if name == _TREE else zipfile.ZIP_STORED
             archive.writestr(zipfile.ZipInfo(name), content, method, compresslevel=1)
@@ -67,7 +67,7 @@ def load(path: PathLike, translator: Any = None, *, allow_remote: bool = False) 
         Let the model send text to the services that the file names, and download the pretrained
         models that it names.
     """
-    with accessing(path, "read"), Path(path).expanduser().open("rb") as file:
+    with accessing(path, "read"), user_path(path).open("rb") as file:
         try:
             members = _unpack(file)
             arrays = safetensors.numpy.load(members.pop(_ARRAYS))

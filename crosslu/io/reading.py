@@ -12,7 +12,7 @@ from sys import intern
 from typing import Any
 
 from crosslu.core.errors import InputError
-from crosslu.core.files import PathLike
+from crosslu.core.files import PathLike, user_path
 from crosslu.core.frame import Frame
 from crosslu.core.languages import base_language
 from crosslu.core.limits import MAX_LABELS
@@ -104,7 +104,7 @@ def load_corpus(
 
 def load_gazetteers(path: PathLike, *, encoding: str = "utf-8") -> dict[str, list[str]]:
     """Return the lookup tables of a Rasa file, or the entity values of a Snips data set."""
-    source = Source(Path(path), encoding)
+    source = Source(user_path(path), encoding)
     list(FORMATS[detect_format(source)].read(source))
     if not source.gazetteers:
         raise source.error("found no Rasa lookup table and no values of a Snips entity")
@@ -125,7 +125,7 @@ def read_corpus(
     check_choice("format", format, ["auto", *FORMATS])
     check_choice("errors", errors, ["raise", "skip", "repair"])
     Utterance((), lang)
-    given = Path(path).expanduser()
+    given = user_path(path)
     names = [columns] if isinstance(columns, str) else columns
     source = Source(locate(given, lang, split), encoding, names)
     if format == "auto":

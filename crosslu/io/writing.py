@@ -10,7 +10,7 @@ from typing import Any
 
 from crosslu.core.checks import check_training
 from crosslu.core.errors import InputError
-from crosslu.core.files import PathLike, replacing
+from crosslu.core.files import PathLike, replacing, user_path
 from crosslu.core.frame import Frame
 from crosslu.core.parameters import check_choice
 from crosslu.core.tags import OUTSIDE, split_tag
@@ -37,7 +37,7 @@ def save_corpus(
         Write, with a ``CorpusWarning``, even if the format cannot hold all that the rows have.
         By default that is an error, and nothing is written.
     """
-    target = Path(path).expanduser()
+    target = user_path(path)
     format = output_format(target, format)
     utterances, labels = check_training(X, y)
     examples = list(zip(utterances, labels.frames, strict=True))

@@ -9,6 +9,7 @@ from itertools import chain
 import numpy as np
 
 from crosslu.core.errors import InputError
+from crosslu.core.files import user_path
 
 _LONGEST_LINE = 1 << 20
 _WANTED = "wanted a word and then its numbers, as in GloVe, fastText (.vec) or word2vec text files"
@@ -53,7 +54,7 @@ def read_vectors(
 def _entries(path: str | os.PathLike[str]) -> Iterator[tuple[int, bytes, int]]:
     """Yield each line with its number and the size of a vector, once it has enough fields."""
     try:
-        with (gzip.open if str(path).endswith(".gz") else open)(path, "rb") as file:
+        with (gzip.open if str(path).endswith(".gz") else open)(user_path(path), "rb") as file:
             raw = enumerate(iter(lambda: file.readline(_LONGEST_LINE), b""), 1)
             lines = (
                 (n, line.rstrip().replace(b"\t", b" ")) for n, line in raw if not line.isspace()

@@ -140,3 +140,10 @@ def test_projection_is_valid_for_any_links_and_keeps_unknown_labels_unknown():
     assert cl.project([None, "B-a", "O"], [(0, 2), (1, 1), (2, 0)], 3).tags == ("O", "B-a", None)
     with pytest.raises(cl.InputError, match="outside"):
         cl.project(["O"], [(0, 1)], 1)
+
+
+def test_a_cognate_parts_two_words_that_always_occur_together():
+    sources = [f"{word} low priority".split() for word in ("open", "close", "find", "show")]
+    targets = [f"{word} prioridad baja".split() for word in ("abre", "cierra", "busca", "muestra")]
+    aligner = cl.LexicalAligner().fit(sources, targets)
+    assert aligner.align(sources[:1], targets[:1]) == [[(0, 0), (1, 2), (2, 1)]]

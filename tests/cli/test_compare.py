@@ -20,7 +20,7 @@ def test_the_short_form(run, tmp_path):
     options = ["--lang", "en", "--to", "es", "--translator", data_file(RECORDING), "-o", tmp_path]
     printed = run("compare", TRAIN, SPANISH, ENGLISH, *options, "--json")
     assert "es_test.tsv to be in es" in printed.err
-    assert "en_test.tsv to be in en" in printed.err
+    assert "en_test.tsv" not in printed.err
     table = json.loads(printed.out)["table"]
     assert len(table) == 8
     assert min(row["slot_f1"] for row in table) > 0.5

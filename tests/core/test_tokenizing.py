@@ -112,3 +112,9 @@ def test_a_closing_mark_is_trimmed_even_where_the_corpus_has_it_in_a_word():
     corpus = [["显示", "我的", "提醒"]] * 3 + [["显示", "我", "的提醒。"]] * 2
     splitter = Splitter.learn(list(map(cl.Utterance, corpus)))
     assert splitter.split("显示我的提醒。 ", trim=True).tokens == ("显示", "我的", "提醒")
+
+
+@pytest.mark.parametrize("number", ["-3", "–3", "−3", ".5", "-.5", "-0.5"])
+def test_a_number_keeps_its_sign_and_point(number):
+    for splitter in Splitter(), Splitter.learn([cl.Utterance(["set", "to", "5"])]):
+        assert splitter.split(f"set to {number}").tokens == ("set", "to", number)

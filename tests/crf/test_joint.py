@@ -64,3 +64,9 @@ def test_partial_labels_without_an_outside_tag_or_an_opening_one():
     with pytest.warns(UserWarning, match="No token is tagged 'O'"):
         model = cl.JointTagger().fit([["a", "b"]], [[None, "I-x"]])
     assert model.predict([["a", "b"]])[0] == ["B-x", "I-x"]
+
+
+def test_a_number_alone_can_decide_the_intent():
+    X = [f"{verb} {digit}" for verb in ("press", "option", "choose") for digit in "12"]
+    y = [cl.Frame(["O", "O"], intent) for intent in ["billing", "support"] * 3]
+    assert list(cl.JointTagger().fit(X, y).predict(X)) == y

@@ -135,3 +135,33 @@ def test_a_killed_worker_loses_nothing(client, tmp_path):
         remote = cl.compare(models, TRAIN, {"t": TEST}, cv=3)
     assert (tmp_path / "mark").exists()
     assert figures(remote) == figures(cl.compare(models, TRAIN, {"t": TEST}, cv=3))
+
+
+def test_a_search_survives_the_loss_of_every_worker(client, tmp_path):
+    X, y = toy_corpus(600)
+    search = GridSearchCV(DiesOnce(tmp_path / "mark"), {"tagger__crf__c2": [1, 9]}, cv=2)
+    client.wait_for_workers(2)
+    with cl.on_dask(client, X, y):
+        client.restart_workers(list(client.nthreads()))
+        remote = search.fit(X, y).cv_results_["mean_test_score"]
+    np.testing.assert_array_equal(remote, search.fit(X, y).cv_results_["mean_test_score"])
+
+
+def test_a_model_that_cannot_be_sent_fails_alone(client):
+    unsendable = cl.make_ported(cl.TableTranslator("missing.tsv"), "es")
+    with cl.on_dask(client):
+        with pytest.warns(UserWarning, match="'x' failed: Cannot read missing.tsv"):
+            result = cl.compare({"a": cl.JointTagger(), "x": unsendable}, TRAIN, cv=2)
+        with pytest.raises(cl.InputError, match="Cannot send a job"):
+            GridSearchCV(unsendable, {"train__ratio": [1]}, cv=2).fit(*TRAIN)
+    assert [run.model for run in result.runs] == ["a"]
+
+
+def test_a_model_that_no_worker_can_load_fails_alone(client):
+    class Unloadable(cl.JointTagger):
+        def __setstate__(self, state):
+            raise ImportError("not on this worker")
+
+    with cl.on_dask(client), pytest.warns(UserWarning, match="'x' failed: .*not on this worker"):
+        result = cl.compare({"a": cl.JointTagger(), "x": Unloadable()}, TRAIN, {"t": TEST})
+    assert [run.model for run in result.runs] == ["a"]

@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 
 import crosslu as cl
@@ -182,3 +182,32 @@ def test_a_failed_search_and_a_bad_score_say_why():
         )
     assert "c2 must be" in result.failures["s"]
     assert "must be finite" in result.failures["m"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def f(model, *data, own=D): return {'s': own}",
+        "def f(model, *data): return {'s': sum(D for _ in [0])}",
+        "def g(): return D\ndef f(model, *data): return {'s': g()}",
+    ],
+)
+def test_a_kept_run_notices_what_a_scripts_function_reads(source, tmp_path, monkeypatch):
+    for value in 0.25, 0.5:
+        script = {"__name__": "__main__", "D": value}
+        exec(source, script)
+        monkeypatch.setattr("__main__.f", script["f"], raising=False)
+        search = GridSearchCV(cl.JointTagger(), {}, cv=2, scoring=script["f"], refit="s")
+        search.set_params(param_grid={"tagger__crf__c2": [1]})
+        options = {"train": TRAIN, "keep": tmp_path}
+        tested = cl.compare({"m": cl.JointTagger()}, tests={"t": script["f"]}, **options)
+        searched = cl.compare({"m": search}, tests={"t": TEST}, **options)
+        assert [tested.mean("m", "t", "s"), *searched.runs[0].curves[0].y] == [value, value]
+
+
+def test_our_own_and_stratified_splitters_serve_as_cv():
+    def rows(cv):
+        return cl.compare({"m": cl.JointTagger()}, TEST, cv=cv).tests["cross-validation"].y
+
+    assert rows(cl.UtteranceFolds(3)) == rows(3)
+    assert len(rows(StratifiedKFold(2))) == len(TEST[1])

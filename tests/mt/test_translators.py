@@ -101,14 +101,6 @@ def test_bad_tables(tmp_path, content, message):
         cl.TableTranslator(tmp_path / "t").translate(["a"], "en", "es")
 
 
-def test_a_table_does_not_take_one_number_for_another(tmp_path):
-    (tmp_path / "t").write_text("en,es\nwake me at 7,despiértame a las 7\n", "utf-8")
-    table = cl.TableTranslator(tmp_path / "t")
-    assert table.translate(["Wake me at 7"], "en", "es") == ["despiértame a las 7"]
-    with pytest.raises(cl.TranslationError, match="of 'wake me at 8'"):
-        table.translate(["wake me at 8"], "en", "es")
-
-
 def test_a_missing_apertium_names_the_install_command(monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(cl.TranslationError, match="apt-get install apertium"):
@@ -150,3 +142,18 @@ class TestApertium:
         assert "es" in cl.ApertiumTranslator().languages("en")
         with pytest.raises(cl.TranslationError, match="no pair from en to zh .*en to es"):
             cl.ApertiumTranslator().translate(["a"], "en", "zh")
+
+
+@pytest.mark.parametrize(
+    ("content", "text", "target"),
+    [
+        ("en,es\nwake me at 7,a las 7", "wake me at 8", "es"),
+        ("en,es\n25 timers,25 relojes", "2 5 timers", "es"),
+        ("source,target,text,translation\nen,es,a,b\nen,es,wake me,", "wake me", "es"),
+        ("en,zh-CN\ntrain,火车", "train", "zh-TW"),
+    ],
+)
+def test_a_table_gives_no_other_texts_translation(tmp_path, content, text, target):
+    (tmp_path / "t").write_text(content, "utf-8")
+    with pytest.raises(cl.TranslationError, match="has no translation"):
+        cl.TableTranslator(tmp_path / "t").translate([text], "en", target)

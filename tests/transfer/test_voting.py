@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 import crosslu as cl
 from crosslu.core.tags import Span, spell_spans
 from crosslu.transfer import ballots
+from crosslu.transfer.ballots import elect_spans
 from tests.toy import Mirror, mirrored, toy_corpus
 
 X, y = toy_corpus(200)
@@ -76,3 +77,12 @@ def test_labels_that_are_no_spans_are_voted_by_token():
 def test_bad_parameters(estimators, weights):
     with pytest.raises(cl.InputError):
         cl.VotingTagger(estimators, weights).fit(X, y)
+
+
+def test_a_span_takes_no_translation_from_a_model_that_doubts_it():
+    frame = cl.Frame(["B-level"])
+    for confidence, expected in (0.004, None), (0.6, "low"):
+        own = cl.Hypothesis(frame, 0.99, [0.99])
+        translated = cl.Hypothesis(frame, confidence, [confidence], None, ["low"])
+        (best,) = elect_spans([(0.5, [own]), (0.5, [translated])], "bio", 1)
+        assert best.span_translations == (expected,)
