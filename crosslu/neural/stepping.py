@@ -1,6 +1,7 @@
 """One pass over the training rows."""
 
 from collections.abc import Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ _LARGEST_GRADIENT = 5.0
 _MOMENTUM = 0.9
 _JITTER = 0.1  # Lengths this near to each other mix in a batch.
 _LONGEST_GRAPH = 128
+_FLUSH_EVERY, _NEGLIGIBLE = 100, 1e-25
 
 
 class Stepper:
@@ -33,6 +35,7 @@ class Stepper:
         groups = [{"params": group} for group, _ in self.groups]
         self.total = torch.zeros((), device=device)
         self.rows = torch.zeros(recipe.batch_size, dtype=torch.int64, device=device)
+        self.steps = count(1)
         self.graphs: dict[tuple[int, int], Any] = {}
         self.pool = torch.cuda.graph_pool_handle() if self.uses_graphs else None
         self.weight = sum(float(task.weights.sum()) for task in tasks)
@@ -78,6 +81,8 @@ class Stepper:
 
     def step(self, task: Task, rows: Tensor, n_steps: int) -> None:
         """Train on one batch."""
+        if next(self.steps) % _FLUSH_EVERY == 0 and self.rows.is_cpu:
+            self._flush_momentum()
         if not self.uses_graphs or n_steps > _LONGEST_GRAPH:
             self._run(task, rows, n_steps)
             return
@@ -94,6 +99,12 @@ class Stepper:
             with torch.cuda.graph(graph, self.pool, capture_error_mode="thread_local"):
                 self._run(task, self.rows, shape[1])
         self.graphs[shape].replay()
+
+    def _flush_momentum(self) -> None:
+        """That of a rare word decays into denormal numbers, on which a CPU is ten times slower."""
+        for state in self.optimizer.state.values():
+            momentum = state["exp_avg" if "exp_avg" in state else "momentum_buffer"]
+            momentum.masked_fill_(momentum.abs() < _NEGLIGIBLE, 0)
 
     @torch.enable_grad()
     def _run(self, task: Task, rows: Tensor, n_steps: int) -> None:

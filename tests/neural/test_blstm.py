@@ -1,3 +1,4 @@
+import itertools
 import pickle
 import random
 from dataclasses import replace
@@ -307,3 +308,22 @@ def test_a_dev_set_passes_through_the_meta_estimators():
 def test_it_says_when_nothing_can_be_held_out():
     with pytest.warns(UserWarning, match="will not stop early"):
         small(validation_fraction=0.2, max_epochs=1).fit(X, [replace(f, group=0) for f in y])
+
+
+def test_no_momentum_becomes_denormal(monkeypatch):
+    from crosslu.neural.stepping import Stepper
+
+    denormal, step = [], Stepper.step
+
+    def watched(stepper, *batch):
+        step(stepper, *batch)
+        words = stepper.network.branches[0].words.weight
+        sizes = stepper.optimizer.state[words]["exp_avg"].abs()
+        denormal.append(int(((sizes > 0) & (sizes < torch.finfo().tiny)).sum()))
+
+    monkeypatch.setattr(Stepper, "step", watched)
+    X = [["".join(letters)] for letters in itertools.product("abcdefghij", repeat=3)]
+    sizes = {"hidden_size": 2, "word_dim": 2, "batch_size": 1, "max_epochs": 1}
+    model = cl.BLSTMCRF(None, False, device="cpu", validation_fraction=0, **sizes)
+    model.fit(X, [["O"], ["B-a"]] * 500)
+    assert denormal == [0] * 1000
