@@ -94,7 +94,9 @@ def command(name: str, data: Data, small: Data, folder: Path) -> Job:
         "inspect": [corpus],
     }
     line = [sys.executable, "-m", "crosslu.cli", name, *arguments[name]]
-    return partial(subprocess.run, line, check=True, stdout=subprocess.DEVNULL)
+    return partial(
+        subprocess.run, line, check=True, capture_output=True
+    )
 
 
 def report(data: Data, small: Data) -> Job:
@@ -150,7 +152,7 @@ PARTS: dict[str, Callable[[Data, Data], Job]] = {
     "compare and report": report,
     "BLSTM epoch": lambda data, _: partial(blstm().fit, *data),
     "BLSTM parse": lambda data, small: parsing(blstm(), data, small),
-    "TransformerCRF steps": lambda data, _: partial(cl.TransformerCRF(max_steps=10).fit, *data),
+    "TransformerCRF step": lambda data, _: partial(cl.TransformerCRF(max_steps=1).fit, *data),
     "TransformerCRF parse": lambda data, small: parsing(
         cl.TransformerCRF(max_steps=1), data, small
     ),
@@ -177,7 +179,7 @@ def cell(part: str, shape: str) -> str:
         job()
         seconds = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    memory = f", {peak:.1f} GiB" * (n_rows >= 30_000 and part not in COMMANDS)
+    memory = f", {peak:.1f} GiB" * (part not in COMMANDS and (n_rows >= 30_000 or peak > 2))
     return (f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.2g} s") + memory
 
 

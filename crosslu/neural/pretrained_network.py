@@ -1,9 +1,11 @@
 """A pretrained encoder under our heads."""
 
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from crosslu.core.errors import InputError
 from crosslu.core.optional import require
@@ -16,7 +18,7 @@ _KINDS = ("bert", "camembert", "distilbert", "electra", "roberta", "xlm-roberta"
 _WORDS_ALLOWED = ("model_type", "hidden_act", "activation")
 _ATTENTION_DIM = 100
 _HEAD_RATE = 20.0  # The heads begin from nothing, so they learn this much faster.
-_WINDOWS_AT_ONCE = 64
+_PIECES_ON_A_CPU, _PIECES_ON_A_GPU = 2048, 8192  # At once.
 
 
 def safe_settings(config: dict[str, Any]) -> dict[str, Any]:
@@ -73,17 +75,20 @@ class PretrainedNetwork(Tagging):
     def forward(self, branch: Heads, batch: PieceBatch, noise: Noise) -> Outputs:
         if self.encoder.training != torch.is_grad_enabled():
             self.encoder.train(torch.is_grad_enabled())
-        parts = (t.split(_WINDOWS_AT_ONCE) for t in (batch.pieces, batch.attended, batch.counted))
-        states = torch.cat(
-            [
-                self.encoder(inputs_embeds=self.table[pieces].float(), attention_mask=attended)[0][
-                    counted
-                ]
-                for pieces, attended, counted in zip(*parts, strict=True)
-            ]
-        )
+        at_once = _PIECES_ON_A_CPU if batch.pieces.is_cpu else _PIECES_ON_A_GPU
+        size = max(1, at_once // batch.pieces.shape[1])
+        parts = (t.split(size) for t in (batch.pieces, batch.attended, batch.counted))
+        # A batch of long rows would fill the memory, so its gradient computes each part again.
+        encode: Any = self._encode
+        if self.encoder.training and size < len(batch.pieces):
+            encode = partial(checkpoint, encode, use_reentrant=False)
+        states = torch.cat([encode(*part) for part in zip(*parts, strict=True)])
         sums = states.new_zeros(batch.mask.numel(), states.shape[1]).index_add(
             0, batch.owners, states
         )
         means = sums / batch.owners.bincount(minlength=len(sums)).clamp(min=1)[:, None]
         return branch.read(noise(means.view(*batch.mask.shape, -1)), batch.mask)
+
+    def _encode(self, pieces: Tensor, attended: Tensor, counted: Tensor) -> Tensor:
+        inputs = self.table[pieces].float()
+        return self.encoder(inputs_embeds=inputs, attention_mask=attended)[0][counted]

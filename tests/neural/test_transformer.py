@@ -89,3 +89,22 @@ def test_the_default_encoder_carries_intents_into_spanish(pretrained):
         "cancela mis alarmas",
     ]
     assert [p.intent for p in cl.parse(model.fit(X, y), texts)] == ["travel", "weather", "alarm"]
+
+
+def test_a_large_batch_is_computed_again_in_parts_with_the_same_result(tiny_encoder, monkeypatch):
+    from crosslu.neural import pretrained_network as module
+
+    def weights(wrapper):
+        monkeypatch.setattr(module, "checkpoint", wrapper)
+        return cl.TransformerCRF(tiny_encoder, device="cpu", max_steps=3).fit(X, y).weights_
+
+    def counted(*arguments, real=module.checkpoint, **options):
+        parts.append(arguments[1].numel())
+        return real(*arguments, **options)
+
+    parts = []
+    monkeypatch.setattr(module, "_PIECES_ON_A_CPU", 100)
+    again, kept = weights(counted), weights(lambda encode, *part, **_: encode(*part))
+    assert 0 < max(parts) <= 100
+    for name, value in kept.items():
+        np.testing.assert_allclose(again[name], value, atol=1e-6)
