@@ -94,9 +94,7 @@ def command(name: str, data: Data, small: Data, folder: Path) -> Job:
         "inspect": [corpus],
     }
     line = [sys.executable, "-m", "crosslu.cli", name, *arguments[name]]
-    return partial(
-        subprocess.run, line, check=True, capture_output=True
-    )
+    return partial(subprocess.run, line, check=True, capture_output=True)
 
 
 def report(data: Data, small: Data) -> Job:
