@@ -15,7 +15,7 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# Takes about three hours, half of it sklearn-crfsuite's search.
+# Takes about four hours, 85 minutes of it sklearn-crfsuite's search.
 bench: .venv/dev
 	for script in pipelines/bench_*.py; do echo $$script; OMP_NUM_THREADS=1 $(BIN)/python $$script || exit; done
 

@@ -40,7 +40,7 @@ SHAPES = {
 }
 TAGGER = make_pipeline(cl.WindowFeatures(), cl.CRF())
 TEMPLATE = "U0:%x[0,0]\nU1:%x[-1,0]\nU2:%x[1,0]\nU3:%x[-1,0]/%x[0,0]"
-# Past these, a cell would take a quarter of an hour or more of a library's matrix products.
+# Past these, a cell would only time a library's matrix products, and for very long.
 MOST_ROWS = {"TransformerCRF parse": 30_000, "SimAligner": 1000}
 
 
