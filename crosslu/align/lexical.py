@@ -137,7 +137,8 @@ class _Lexicon:
             _weigh_in(odds[0], counts, of_source, i, of_target, j)
             _weigh_in(odds[1], counts, of_target, j, of_source, i)
         # Counts cannot tell apart two words that always occur together, so spelling counts again.
-        return [way * np.sqrt(spelling) for way in odds]
+        again = np.sqrt(spelling)
+        return [way * again for way in odds]
 
 
 @kernel

@@ -8,7 +8,7 @@ from typer import Option
 import crosslu
 from crosslu.cli import shared
 from crosslu.core.errors import InputError
-from crosslu.core.files import user_path
+from crosslu.core.files import read_text, replacing, user_path
 
 
 def augment(
@@ -44,7 +44,6 @@ def augment(
 
     Example: crosslu augment train.conll --lang en --to es -o es.jsonl
     """
-    from crosslu.core.files import read_text, replacing
     from crosslu.io.writing import output_format
     from crosslu.recipes import make_translator
 

@@ -17,7 +17,7 @@ from crosslu.cli.shared import (
     warn_of_unstated_language,
 )
 from crosslu.core.errors import InputError
-from crosslu.core.files import user_path
+from crosslu.core.files import accessing, stream_lines, user_path
 from crosslu.core.limits import MAX_TOKENS
 
 
@@ -34,7 +34,6 @@ def predict(
 
     Example: crosslu predict model.crosslu texts.txt --lang es
     """
-    from crosslu.core.files import accessing, stream_lines
     from crosslu.inference import splitter_of
 
     with ExitStack() as stack:

@@ -11,15 +11,9 @@ from scipy.sparse.csgraph import connected_components
 
 from crosslu.core.checks import as_frames, as_rows
 from crosslu.core.errors import InputError
+from crosslu.core.folding import content_of
 from crosslu.core.frame import Frame
 from crosslu.core.parameters import check_number
-
-
-def content_of(row: Any) -> str:
-    """Return what makes two rows the same: their letters, whatever the case and spacing."""
-    tokens = getattr(row, "tokens", row)
-    text = tokens if isinstance(tokens, str) else "".join(map(str, tokens))
-    return "".join(text.split()).casefold()
 
 
 def split_groups(

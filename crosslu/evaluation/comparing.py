@@ -12,7 +12,8 @@ from sklearn.base import clone
 from crosslu.base import parts_of
 from crosslu.core.checks import as_frames, as_rows, check_labels
 from crosslu.core.errors import InputError
-from crosslu.core.groups import content_of, group_folds, split_groups
+from crosslu.core.folding import content_of
+from crosslu.core.groups import group_folds, split_groups
 from crosslu.core.parameters import check_choice, check_estimator
 from crosslu.evaluation.comparison import Comparison, TestRows
 from crosslu.evaluation.intervals import ratio

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from crosslu.core.checks import check_scheme
+from crosslu.core.folding import content_of
 from crosslu.core.frame import Frame
-from crosslu.core.groups import content_of
 from crosslu.core.utterance import Utterance
 from crosslu.io.marks import write_marks
 from crosslu.io.reading import Corpus
