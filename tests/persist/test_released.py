@@ -1,0 +1,41 @@
+"""Files of each release, which every later version must open whole."""
+
+import json
+
+import pytest
+
+import crosslu as cl
+from tests.persist.fixtures import FOLDER, answers
+from tests.toy import Mirror
+
+TEXTS = ["Get me to New Delhi from Bern on Friday!", "will it rain at 7:30"]
+
+
+def parses(model):
+    foreign = cl.parse(model, Mirror().translate(["forecast for san juan"], "en", "xx"), "xx")
+    return [parse.to_dict() for parse in cl.parse(model, TEXTS) + foreign]
+
+
+def numbers_apart(value):
+    numbers = []
+    return json.loads(json.dumps(value), parse_float=lambda x: numbers.append(float(x))), numbers
+
+
+def fields_of(old, new):
+    """Leave out the fields that an answer has gained."""
+    if isinstance(old, list):
+        return [fields_of(*pair) for pair in zip(old, new, strict=True)]
+    return {key: fields_of(old[key], new[key]) for key in old} if isinstance(old, dict) else new
+
+
+@pytest.mark.parametrize(
+    "path", sorted(FOLDER.glob("*/*.crosslu")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
+def test_a_released_model_gives_the_answers_that_it_gave(path):
+    gave = json.loads(path.with_suffix(".json").read_text("utf-8"))
+    model = cl.load(path, Mirror() if path.stem == "own_translator" else None)
+    gives = parses(model) if isinstance(gave, list) else answers(path.stem, model)
+    found, numbers = numbers_apart(fields_of(gave, gives))
+    expected, expected_numbers = numbers_apart(gave)
+    assert found == expected
+    assert numbers == pytest.approx(expected_numbers, abs=1e-4)
