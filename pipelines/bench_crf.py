@@ -22,8 +22,8 @@ from sklearn.pipeline import make_pipeline
 from timing import seconds
 
 import crosslu as cl
-from crosslu.core.folding import fold_case, fold_digits
 from crosslu.features.views import view_tokens
+from crosslu.text.folding import fold_case, fold_digits
 
 C2 = 0.1
 FITS = ["atis", "snips", "mit_restaurant", "conll2000"]

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import crosslu as cl
 from crosslu.core.tags import spell_spans
-from crosslu.io.marks import write_marks
-from crosslu.io.spans import pieces_of
+from crosslu.corpora.marks import write_marks
+from crosslu.corpora.spans import pieces_of
 
 FORMATS = ("conll", "tokens", "spans", "massive")
 

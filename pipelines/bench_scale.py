@@ -191,7 +191,7 @@ def main() -> None:
     args = parser.parse_args()
     print(f"| What | {' | '.join(args.shapes)} |\n{'|---' * (1 + len(args.shapes))}|")
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["__main__", "crosslu.recipes"])
+    context.set_forkserver_preload(["__main__", "crosslu.cli.recipes"])
     with ProcessPoolExecutor(args.jobs, context, max_tasks_per_child=1) as pool:
         rows = {part: [pool.submit(cell, part, s) for s in args.shapes] for part in args.parts}
         for part, cells in rows.items():

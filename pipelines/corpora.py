@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import crosslu as cl
-from crosslu.io.fetching import Unavailable, fetch_file
-from crosslu.io.fields import split_of
+from crosslu.corpora.fields import split_of
+from crosslu.corpora.public import Unavailable, fetch_file
 
 __all__ = ["Unavailable", "load", "path"]
 

@@ -16,8 +16,8 @@ from speech import SpeechTest
 from tabulate import tabulate
 
 import crosslu as cl
-from crosslu.transfer.augmentation import corpus_bleu
-from crosslu.transfer.translating import text_of
+from crosslu.augment.augmentation import corpus_bleu
+from crosslu.mt.calls import text_of
 
 CLEAN, NOISY, BOTH = "Clean only", "Noisy only", "Clean + 100% noisy"
 SHARES = {f"Clean + {share:.0%} noisy": share for share in (0.1, 0.25, 0.5, 1.0)}

@@ -10,8 +10,8 @@ import corpora
 from sklearn.pipeline import make_pipeline
 
 import crosslu as cl
-from crosslu.core.atoms import HAS_UNSPACED
-from crosslu.evaluation.metrics import SlotScores
+from crosslu.metrics.frames import SlotScores
+from crosslu.text.atoms import HAS_UNSPACED
 
 CORPORA = (
     "atis:en snips:en mit_restaurant:en fb_mtod:en fb_mtod:es massive:en massive:es massive:de "

@@ -1,7 +1,7 @@
 """Record the translations that the demo asks Apertium for. Run it after changing data/."""
 
 import crosslu as cl
-from crosslu.demo import RECORDING, data_file, run_demo
+from crosslu.cli.demo_run import RECORDING, data_file, run_demo
 
 
 class Recorder(cl.ApertiumTranslator):

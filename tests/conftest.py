@@ -45,7 +45,7 @@ def tiny_encoder(tmp_path_factory):
 def pretrained():
     """Return a function that gives a hub model's name, once it is known to be within reach."""
     from crosslu import InputError
-    from crosslu.pretrained import Pretrained
+    from crosslu.hub.pretrained import Pretrained
 
     def reach(name):
         try:

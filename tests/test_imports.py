@@ -6,28 +6,28 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "crosslu"
-MODELS = "core chain base decoding inference"
+BASICS = "core utils text"
+TAGGERS = f"{BASICS} chain metrics persist.registry persist.state tagger"
 MAY_IMPORT = {
     "core": "",
     "chain": "",
-    "pretrained": "core",
-    "pieces": "core pretrained",
-    "decoding": "core chain",
-    "base": "core evaluation.metrics",
-    "inference": "core base",
-    "features": MODELS,
-    "crf": f"{MODELS} features align.projection evaluation.scoring",
-    "neural": f"{MODELS} pieces pretrained",
-    "mt": "core pretrained",
-    "align": "core chain pieces pretrained",
-    "transfer": f"{MODELS} align mt",
-    "io": "core __version__",
-    "evaluation": "crosslu core base inference __version__",
-    "describing": "inference",
-    "recipes": "crosslu core crf",
-    "experiments": "crosslu core io evaluation recipes",
-    "demo": "crosslu core",
-    "cli": "crosslu core io inference describing evaluation recipes experiments demo __version__",
+    "utils": "core",
+    "persist": "core utils __version__",
+    "text": "core persist.registry persist.state",
+    "metrics": BASICS,
+    "corpora": BASICS,
+    "hub": f"{BASICS} persist.registry persist.state",
+    "mt": f"{BASICS} persist.registry persist.state hub",
+    "align": f"{BASICS} persist.registry persist.state chain hub",
+    "tagger": f"{TAGGERS} persist.archive align.projection",
+    "features": f"{TAGGERS} hub",
+    "crf": f"{TAGGERS} features align.projection",
+    "intents": f"{TAGGERS} features crf hub",
+    "neural": f"{TAGGERS} hub",
+    "augment": f"{TAGGERS} align mt hub",
+    "transfer": f"{TAGGERS} align mt augment intents neural",
+    "evaluation": f"{TAGGERS} crosslu __version__",
+    "cli": f"{TAGGERS} crosslu __version__ corpora intents transfer evaluation",
 }
 
 

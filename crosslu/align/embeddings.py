@@ -12,13 +12,13 @@ from crosslu.align.base import Aligner
 from crosslu.align.grid import check_pairs
 from crosslu.align.matching import METHODS
 from crosslu.align.projection import Links
-from crosslu.core.connecting import Connecting
 from crosslu.core.errors import InputError
-from crosslu.core.optional import require
 from crosslu.core.parameters import check_choice, check_number
-from crosslu.core.progress import task
-from crosslu.pieces import Pieces
-from crosslu.pretrained import Pretrained, open_engine
+from crosslu.hub.pieces import Pieces
+from crosslu.hub.pretrained import Pretrained, open_engine
+from crosslu.utils.consent import Connecting
+from crosslu.utils.optional import require
+from crosslu.utils.progress import task
 
 _MODELS = {
     "bert": "google-bert/bert-base-multilingual-cased",

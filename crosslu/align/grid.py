@@ -10,10 +10,10 @@ from rapidfuzz.distance import Indel
 from rapidfuzz.process import cpdist
 
 from crosslu.align.projection import Links
-from crosslu.core.checks import as_utterances
 from crosslu.core.errors import InputError
-from crosslu.core.folding import plain
 from crosslu.core.limits import MAX_ALIGNED_TOKENS
+from crosslu.text.folding import plain
+from crosslu.text.inputs import as_utterances
 
 Sentences = list[Sequence[str]]
 _CELLS_AT_ONCE = 1 << 21

@@ -1,16 +1,19 @@
 """Alignment across languages, learned from parallel text."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from crosslu.align.base import GridAligner
 from crosslu.align.grid import Grid, check_pairs
 from crosslu.align.hmm import count_jumps, link_probabilities
 from crosslu.chain.jit import kernel
+from crosslu.core.errors import InputError
 from crosslu.core.parameters import check_number
 
 # The jumps expected before any text is seen: from four back to four on, and then any longer one.
@@ -172,3 +175,16 @@ def _sides(grid: Grid) -> list[tuple[np.ndarray, np.ndarray, np.ndarray, bool]]:
         (grid.starts, grid.heights, grid.widths, True),
         (grid.starts, grid.widths, grid.heights, False),
     ]
+
+
+def check_aligner(aligner: Any) -> None:
+    """Refuse what cannot align, before anything is translated."""
+    if aligner is not None and (isinstance(aligner, type) or not hasattr(aligner, "align")):
+        raise InputError(f"Wanted an aligner such as LexicalAligner(), got {aligner!r}.")
+
+
+def fit_aligner(aligner: Any, sources: Sequence[Any], targets: Sequence[Any]) -> Any:
+    """Return a fitted clone of an aligner, or of the default one."""
+    fitted = LexicalAligner() if aligner is None else clone(aligner, safe=False)
+    fitted.fit(sources, targets)
+    return fitted

@@ -1,6 +1,6 @@
 """The distribution over label sequences of each row in a batch."""
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
@@ -19,8 +19,19 @@ from crosslu.chain.logspace import LogRow, add_pair_counts, solve_row
 from crosslu.chain.products import CHUNK, add_outer_products
 from crosslu.chain.simd import LANES, aligned, load, padded, splat, store
 
-if TYPE_CHECKING:
-    from crosslu.chain.chain import Chain
+
+class Potentials(Protocol):
+    """The scores of a chain's moves, and their exponentials."""
+
+    transitions: np.ndarray
+    start: np.ndarray
+    end: np.ndarray
+
+    @property
+    def factors(self) -> Factors: ...
+
+    @property
+    def transition_factors(self) -> np.ndarray: ...
 
 
 class Posterior:
@@ -38,7 +49,7 @@ class Posterior:
         The rows that were solved in log space.
     """
 
-    def __init__(self, chain: "Chain", scores: np.ndarray, offsets: np.ndarray) -> None:
+    def __init__(self, chain: Potentials, scores: np.ndarray, offsets: np.ndarray) -> None:
         self._chain, self._offsets = chain, offsets
         n_tokens, n_labels = scores.shape
         self._lengths = offsets[1:] - offsets[:-1]

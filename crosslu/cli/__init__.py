@@ -13,7 +13,7 @@ import typer
 from crosslu import __version__
 from crosslu.cli import augment, compare, convert, demo, evaluate, fetch, inspect, predict, train
 from crosslu.core.errors import CrossluError
-from crosslu.core.progress import show_progress
+from crosslu.utils.progress import show_progress
 
 COMMANDS: list[Callable[..., None]] = [
     demo.demo,

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from crosslu.cli import shared
+from crosslu.cli import flags
 from crosslu.core.errors import InputError
 
 
@@ -23,20 +23,20 @@ def compare(
         "report"
     ),
     lang: Annotated[str | None, Option(help="The training language.")] = None,
-    split: shared.Split = None,
+    split: flags.Split = None,
     test_split: Annotated[
         str | None, Option(help="The split of each TEST, or else of TRAIN.")
     ] = None,
     to: Annotated[str | None, Option(help="Compare the ways into this language.")] = None,
-    model: Annotated[list[shared.Model] | None, Option(help="A kind of tagger to add.")] = None,
-    translator: shared.Translator = "auto",
-    mt_model: shared.MtModel = None,
-    mt_url: shared.MtUrl = None,
+    model: Annotated[list[flags.Model] | None, Option(help="A kind of tagger to add.")] = None,
+    translator: flags.Translator = "auto",
+    mt_model: flags.MtModel = None,
+    mt_url: flags.MtUrl = None,
     seeds: Annotated[int | None, Option(min=1, help="How many seeds to fit with.")] = None,
     jobs: Annotated[int | None, Option(min=1, help="Fits to run at once.")] = None,
-    dask: shared.Dask = None,
+    dask: flags.Dask = None,
     fresh: Annotated[bool, Option("--fresh", help="Neither reuse nor keep runs.")] = False,
-    as_json: shared.AsJson = False,
+    as_json: flags.AsJson = False,
 ) -> None:
     """Compare models, and write a report. Without a test corpus, cross-validate.
 
@@ -45,9 +45,9 @@ def compare(
       crosslu compare experiment.toml -o report/
       crosslu compare train.conll es_test.conll --lang en --to es
     """
-    from crosslu.core.cache import cache_folder
+    from crosslu.cli.experiments import load_experiment, make_experiment
     from crosslu.evaluation.report import REPORT_FILES, write_report
-    from crosslu.experiments import load_experiment, make_experiment
+    from crosslu.utils.cache import cache_folder
 
     if not all(files):
         raise InputError("The path of a corpus is empty.")
@@ -74,14 +74,14 @@ def compare(
         settings = _given(train=train, tests=tests, translator=translator, **options)
         experiment = make_experiment(settings | {"models": _models(to, model or [])}, Path())
     for name in REPORT_FILES:
-        shared.refuse_to_overwrite(output / name, experiment.inputs)
-    shared.check_writable(output / REPORT_FILES[0])
+        flags.refuse_to_overwrite(output / name, experiment.inputs)
+    flags.check_writable(output / REPORT_FILES[0])
     keep = None if fresh else cache_folder("runs")
-    with shared.cluster(dask):
+    with flags.cluster(dask):
         result = experiment.run(n_jobs=jobs, keep=keep, **{"seeds": range(seeds)} if seeds else {})
     page = write_report(result, output)
     print(
-        shared.json_line(result.to_dict() | {"report": str(page)})
+        flags.json_line(result.to_dict() | {"report": str(page)})
         if as_json
         else f"{result}\n\nReport: {page}"
     )
@@ -89,7 +89,7 @@ def compare(
         raise Exit(1)
 
 
-def _models(to: str | None, kinds: list[shared.Model]) -> dict[str, dict[str, Any]]:
+def _models(to: str | None, kinds: list[flags.Model]) -> dict[str, dict[str, Any]]:
     if not to:
         searched = {"crf": {}, "crf, searched": {"search": True}}
         return searched | {str(kind): {"model": str(kind)} for kind in kinds if kind != "crf"}

@@ -8,30 +8,30 @@ from typing import Annotated
 from typer import Argument, Option
 
 import crosslu
-from crosslu.cli import shared
-from crosslu.core.files import user_path
+from crosslu.cli import flags
+from crosslu.utils.files import user_path
 
 
 def convert(
-    corpus: shared.CorpusPath,
+    corpus: flags.CorpusPath,
     output: Annotated[Path, Argument(metavar="OUTPUT", help="The file or folder to write.")],
     to: Annotated[str, Option(help="The format to write; by default the suffix tells.")] = "auto",
-    allow_loss: shared.AllowLoss = False,
-    lang: shared.Lang = None,
-    split: shared.Split = None,
-    format: shared.Format = "auto",
-    encoding: shared.Encoding = "utf-8",
-    columns: shared.Columns = None,
-    errors: shared.Errors = "raise",
+    allow_loss: flags.AllowLoss = False,
+    lang: flags.Lang = None,
+    split: flags.Split = None,
+    format: flags.Format = "auto",
+    encoding: flags.Encoding = "utf-8",
+    columns: flags.Columns = None,
+    errors: flags.Errors = "raise",
 ) -> None:
     """Write a corpus in another format.
 
     Example: crosslu convert nlu.yml train.conll
     """
-    from crosslu.io.locating import locate
+    from crosslu.corpora.splits import locate
 
-    shared.refuse_to_overwrite(output, [locate(user_path(corpus), lang, split)])
-    data = shared.read(
+    flags.refuse_to_overwrite(output, [locate(user_path(corpus), lang, split)])
+    data = flags.read(
         corpus, lang, split, format, encoding, columns, errors, one_split=not allow_loss
     )
     left_out = [*data.unread, *(f"the list {name}" for name in data.gazetteers)]

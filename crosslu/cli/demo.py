@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from crosslu.cli import shared
+from crosslu.cli import flags
 
 
 def demo(
@@ -13,21 +13,21 @@ def demo(
         Path | None, Option("--output", "-o", help="The report's folder; by default in the cache.")
     ] = None,
     neural: Annotated[bool, Option(help="Compare a BLSTM-CRF too, if torch is there.")] = True,
-    as_json: shared.AsJson = False,
+    as_json: flags.AsJson = False,
 ) -> None:
     """Port a small English model to Spanish and compare it, with nothing to download.
 
     Example: crosslu demo
     """
-    from crosslu.core.cache import cache_folder
-    from crosslu.core.optional import is_installed
-    from crosslu.demo import run_demo
+    from crosslu.cli.demo_run import run_demo
     from crosslu.evaluation.report import write_report
+    from crosslu.utils.cache import cache_folder
+    from crosslu.utils.optional import is_installed
 
     summary, result = run_demo(neural=neural)
     page = write_report(result, output or cache_folder("demo"))
     if as_json:
-        print(shared.json_line(summary | {"report": str(page)}))
+        print(flags.json_line(summary | {"report": str(page)}))
         return
     sizes, trip = summary["utterances"], summary["round_trip"]
     print(

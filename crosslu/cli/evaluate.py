@@ -3,33 +3,33 @@
 from typing import Any
 
 import crosslu
-from crosslu.cli import shared
+from crosslu.cli import flags
 
 
 def evaluate(
-    model: shared.ModelPath,
-    corpus: shared.CorpusPath,
-    lang: shared.Lang = None,
-    split: shared.Split = None,
-    as_json: shared.AsJson = False,
-    format: shared.Format = "auto",
-    encoding: shared.Encoding = "utf-8",
-    columns: shared.Columns = None,
-    errors: shared.Errors = "raise",
-    allow_remote: shared.AllowRemote = False,
+    model: flags.ModelPath,
+    corpus: flags.CorpusPath,
+    lang: flags.Lang = None,
+    split: flags.Split = None,
+    as_json: flags.AsJson = False,
+    format: flags.Format = "auto",
+    encoding: flags.Encoding = "utf-8",
+    columns: flags.Columns = None,
+    errors: flags.Errors = "raise",
+    allow_remote: flags.AllowRemote = False,
 ) -> None:
     """Score a model on a labelled corpus.
 
     Example: crosslu evaluate model.crosslu test.conll --lang es --json
     """
-    from crosslu.core.checks import as_frames, check_scheme
-    from crosslu.inference import unwrap
+    from crosslu.core.validation import as_frames, check_scheme
+    from crosslu.tagger.inference import unwrap
 
     loaded = crosslu.load(model, allow_remote=allow_remote)
     _, tagger = unwrap(loaded)
-    data = shared.read(corpus, lang, split, format, encoding, columns, errors)
+    data = flags.read(corpus, lang, split, format, encoding, columns, errors)
     if not any(u.lang for u in data.X):
-        shared.warn_of_unstated_language(loaded)
+        flags.warn_of_unstated_language(loaded)
     gold, predicted = data.y, as_frames(loaded.predict(data.X))
     if not tagger.has_intents_:
         gold = [crosslu.Frame(frame.tags, None, frame.weight) for frame in gold]
@@ -49,7 +49,7 @@ def evaluate(
     scores["frame_accuracy"] = crosslu.frame_accuracy(gold, predicted)
     if as_json:
         slots = report.to_dict()["slots"] if report else {}
-        print(shared.json_line({"utterances": len(gold), **scores, "slots": slots}))
+        print(flags.json_line({"utterances": len(gold), **scores, "slots": slots}))
         return
     if report and report.slots:
         print(report, end="\n\n")

@@ -17,7 +17,7 @@ def fetch(
 
     Example: crosslu fetch snips fb_mtod
     """
-    from crosslu.io.fetching import origins
+    from crosslu.corpora.public import origins
 
     for name in names or ():
         print(crosslu.fetch_corpus(name))

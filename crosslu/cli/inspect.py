@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import crosslu
-from crosslu.cli import shared
+from crosslu.cli import flags
 
 
 def inspect(
@@ -17,13 +17,13 @@ def inspect(
     ] = None,
     test_split: Annotated[str | None, Option(help="The split of TEST, or else of CORPUS.")] = None,
     top: Annotated[int, Option(min=1, help="Features to show for each label of a model.")] = 5,
-    as_json: shared.AsJson = False,
-    lang: shared.Lang = None,
-    split: shared.Split = None,
-    format: shared.Format = "auto",
-    encoding: shared.Encoding = "utf-8",
-    columns: shared.Columns = None,
-    errors: shared.Errors = "raise",
+    as_json: flags.AsJson = False,
+    lang: flags.Lang = None,
+    split: flags.Split = None,
+    format: flags.Format = "auto",
+    encoding: flags.Encoding = "utf-8",
+    columns: flags.Columns = None,
+    errors: flags.Errors = "raise",
 ) -> None:
     """Show a corpus's sizes, labels, conflicts and overlap, or a model's strongest features.
 
@@ -32,27 +32,27 @@ def inspect(
     if corpus.suffix == ".crosslu" or (zipfile.is_zipfile(corpus) and corpus.suffix != ".xlsx"):
         _inspect_model(corpus, top, as_json)
         return
-    from crosslu.io.inspection import describe, summarise
+    from crosslu.corpora.inspection import describe, summarise
 
     options = format, encoding, columns, errors
     compared = test is not None or test_split is not None
-    train = shared.read(corpus, lang, split, *options, one_split=compared)
+    train = flags.read(corpus, lang, split, *options, one_split=compared)
     held_out = None
     if compared:
-        held_out = shared.read(test or corpus, None if test else lang, test_split, *options)
+        held_out = flags.read(test or corpus, None if test else lang, test_split, *options)
     summary = summarise(train, held_out)
-    print(shared.json_line(summary) if as_json else describe(summary))
+    print(flags.json_line(summary) if as_json else describe(summary))
 
 
 def _inspect_model(path: Path, top: int, as_json: bool) -> None:
-    from crosslu.describing import describe
+    from crosslu.cli.summary import describe
 
     summary = describe(crosslu.load(path), top)
     if as_json:
-        print(shared.json_line(summary))
+        print(flags.json_line(summary))
         return
     features = summary.pop("features", {})
-    print(shared.as_lines(summary))
+    print(flags.as_lines(summary))
     for label, strongest in features.items():
         print(
             f"\n{label!r}", *(f"  {weight:7.3f}  {name!r}" for name, weight in strongest), sep="\n"

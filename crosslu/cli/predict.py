@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument
 
 import crosslu
-from crosslu.cli.shared import (
+from crosslu.cli.flags import (
     AllowRemote,
     Encoding,
     Lang,
@@ -17,8 +17,8 @@ from crosslu.cli.shared import (
     warn_of_unstated_language,
 )
 from crosslu.core.errors import InputError
-from crosslu.core.files import accessing, stream_lines, user_path
 from crosslu.core.limits import MAX_TOKENS
+from crosslu.utils.files import accessing, stream_lines, user_path
 
 
 def predict(
@@ -34,7 +34,7 @@ def predict(
 
     Example: crosslu predict model.crosslu texts.txt --lang es
     """
-    from crosslu.inference import splitter_of
+    from crosslu.tagger.inference import splitter_of
 
     with ExitStack() as stack:
         stream, name = sys.stdin.buffer, "Standard input"

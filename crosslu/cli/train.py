@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import crosslu
-from crosslu.cli import shared
+from crosslu.cli import flags
 from crosslu.core.errors import InputError
 
 
@@ -30,37 +30,37 @@ def train(
     ],
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
     pick: Annotated[str | None, Option(help="The model of an experiment file to train.")] = None,
-    lang: shared.Lang = None,
-    model: Annotated[shared.Model, Option(help="The kind of tagger.")] = shared.Model.crf,
+    lang: flags.Lang = None,
+    model: Annotated[flags.Model, Option(help="The kind of tagger.")] = flags.Model.crf,
     search: Annotated[bool, Option("--search", help="Cross-validate the regularisation.")] = False,
     to: Annotated[list[str] | None, Option(help="A language to port the model to.")] = None,
     labelled: Annotated[Path | None, Option(help="Labelled rows in that language.")] = None,
     strategy: Annotated[Strategy, Option(help="How to port it.")] = Strategy.auto,
-    translator: shared.Translator = "auto",
-    mt_model: shared.MtModel = None,
-    mt_url: shared.MtUrl = None,
+    translator: flags.Translator = "auto",
+    mt_model: flags.MtModel = None,
+    mt_url: flags.MtUrl = None,
     speech: Annotated[bool, Option("--speech", help="Prepare for a recogniser's errors.")] = False,
     vectors: Annotated[Path | None, Option(help="Word vectors, for --model blstm.")] = None,
     encoder: Annotated[str | None, Option(help="The name or folder of the transformer.")] = None,
     seed: Annotated[int, Option(help="For the neural models.")] = 0,
-    dask: shared.Dask = None,
-    as_json: shared.AsJson = False,
-    split: shared.Split = None,
-    format: shared.Format = "auto",
-    encoding: shared.Encoding = "utf-8",
-    columns: shared.Columns = None,
-    errors: shared.Errors = "raise",
+    dask: flags.Dask = None,
+    as_json: flags.AsJson = False,
+    split: flags.Split = None,
+    format: flags.Format = "auto",
+    encoding: flags.Encoding = "utf-8",
+    columns: flags.Columns = None,
+    errors: flags.Errors = "raise",
 ) -> None:
     """Train a model, and port it to other languages if asked.
 
     Example: crosslu train train.conll --lang en --to es -o model.crosslu
     """
     inputs = [*corpora, Path(translator), *filter(None, [vectors, labelled])]
-    shared.refuse_to_overwrite(output, inputs)
+    flags.refuse_to_overwrite(output, inputs)
     if output.is_dir():
         raise InputError(f"{output} is a folder: give the model file's name.")
-    shared.check_writable(output)
-    targets = shared.split_commas(to)
+    flags.check_writable(output)
+    targets = flags.split_commas(to)
     if labelled and len(targets) != 1:
         raise InputError("--labelled needs one language in --to.")
     if not targets and (mt_model or mt_url or {strategy, translator} != {"auto"}):
@@ -73,13 +73,14 @@ def train(
             raise InputError("With an experiment file, give only --pick and --output.")
         estimator, X, y = _picked(corpora[0], pick, output)
     else:
-        from crosslu import recipes
+        from crosslu.cli import recipes
+        from crosslu.transfer.ported import STRATEGIES
 
         if dask and not search:
             raise InputError("--dask is for --search.")
         options = split, format, encoding, columns, errors
-        parts = [shared.read(path, lang, *options) for path in corpora]
-        parts += [shared.read(labelled, targets[0], *options)] if labelled else []
+        parts = [flags.read(path, lang, *options) for path in corpora]
+        parts += [flags.read(labelled, targets[0], *options)] if labelled else []
         X, y = [u for part in parts for u in part.X], [frame for part in parts for frame in part.y]
         if any({"synonym", "synonyms"}.intersection(part.unread) for part in parts):
             warnings.warn(
@@ -89,7 +90,7 @@ def train(
         estimator = tagger = recipes.make_model(
             model, search=search, vectors=vectors, encoder=encoder, gazetteers=tables, seed=seed
         )
-        source = shared.source_language(X, targets, lang) if targets or speech else ""
+        source = flags.source_language(X, targets, lang) if targets or speech else ""
         if speech:
             estimator = crosslu.MultiStyle(estimator, crosslu.SpeechNoise(source=source))
         if targets:
@@ -97,26 +98,26 @@ def train(
             chosen, reason = str(strategy), "it was asked for"
             if strategy == "auto":
                 chosen, reason = recipes.choose_strategy(tagger, mt, source, targets, X)
-            estimator = recipes.make_ported(mt, targets, estimator, chosen, source)
-            choices = {"strategy": recipes.STRATEGIES[chosen], "translator": type(mt).__name__}
+            estimator = crosslu.make_ported(mt, targets, estimator, chosen, source)
+            choices = {"strategy": STRATEGIES[chosen], "translator": type(mt).__name__}
             print(f"Using {' with '.join(choices.values())}, since {reason}.", file=sys.stderr)
-    with shared.cluster(dask):
+    with flags.cluster(dask):
         summary = {"output": str(output), **choices, **_fit(estimator, X, y, output)}
-    print(shared.json_line(summary) if as_json else shared.as_lines(summary))
+    print(flags.json_line(summary) if as_json else flags.as_lines(summary))
 
 
 def _picked(path: Path, name: str | None, output: Path) -> tuple[Any, list[Any], list[Any]]:
+    from crosslu.cli.experiments import load_experiment
     from crosslu.core.parameters import check_choice
-    from crosslu.experiments import load_experiment
 
     experiment = load_experiment(path)
     check_choice("--pick", name, experiment.models)
-    shared.refuse_to_overwrite(output, experiment.inputs)
+    flags.refuse_to_overwrite(output, experiment.inputs)
     return experiment.models[str(name)], *experiment.train
 
 
 def _fit(estimator: Any, X: list[Any], y: list[Any], output: Path) -> dict[str, Any]:
-    from crosslu.describing import describe
+    from crosslu.cli.summary import describe
 
     start = time.perf_counter()
     try:

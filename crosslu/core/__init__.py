@@ -1,1 +1,1 @@
-"""Values, tag schemes, tokenising and input checks."""
+"""The values that all parts exchange, and the checks of them."""

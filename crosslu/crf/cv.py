@@ -11,17 +11,17 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.metrics import check_scoring
 
-from crosslu.core.checks import Labels
-from crosslu.core.cluster import shared
 from crosslu.core.errors import InputError
-from crosslu.core.groups import group_folds, split_groups
 from crosslu.core.parameters import check_number
-from crosslu.core.progress import show_progress, task
+from crosslu.core.validation import Labels
 from crosslu.crf.estimator import TrainableCRF
 from crosslu.crf.training import thread_map
 from crosslu.crf.training_set import row_hashes
-from crosslu.evaluation.scoring import Scorer
 from crosslu.features.token_features import TokenFeatures
+from crosslu.tagger.folds import group_folds, split_groups
+from crosslu.tagger.scorer import Scorer
+from crosslu.utils.dask import shared
+from crosslu.utils.progress import show_progress, task
 
 
 class CRFCV(TrainableCRF):

@@ -4,15 +4,15 @@ import os
 from copy import copy
 from typing import Any, Self
 
-from crosslu.core.checks import Labels, check_labels
 from crosslu.core.errors import InputError
 from crosslu.core.parameters import check_choice, check_number
-from crosslu.core.progress import show_progress
+from crosslu.core.validation import Labels, check_labels
 from crosslu.crf.fitted import FittedCRF
 from crosslu.crf.training import Fit, Stopping, Trainer, thread_map
 from crosslu.crf.training_set import TrainingSet
 from crosslu.features.dicts import DictVocabulary
 from crosslu.features.token_features import TokenFeatures
+from crosslu.utils.progress import show_progress
 
 _TEMPERATURE_PER_MARGIN = 0.15  # Gave held-out span confidences their best log loss.
 _NATIVE_ONLY = ("margin", "warm_start")

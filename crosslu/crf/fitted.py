@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from crosslu.align.projection import project_frame
-from crosslu.base import BaseTagger, object_array
-from crosslu.core.checks import as_frames, split_as_labelled
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
+from crosslu.core.validation import as_frames
 from crosslu.crf.weights import Weights
-from crosslu.decoding import Decoder
 from crosslu.features.dicts import DictVocabulary
 from crosslu.features.token_features import TokenFeatures
+from crosslu.tagger.base import BaseTagger, object_array
+from crosslu.tagger.decoder import Decoder
+from crosslu.text.inputs import split_as_labelled
 
 _CHUNK_CELLS = 1 << 18  # Tokens times labels decoded at once, to stay in the cache.
 

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import joblib
 import numpy as np
 
-from crosslu.core.progress import task
 from crosslu.crf.lbfgs import dot, iterates
 from crosslu.crf.objective import Map, Objective
 from crosslu.crf.parameters import Parameters
 from crosslu.crf.training_set import TrainingSet
 from crosslu.crf.weights import Weights
+from crosslu.utils.progress import task
 
 
 class Fit(NamedTuple):

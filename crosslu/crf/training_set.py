@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from crosslu.chain.jit import kernel
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
-from crosslu.core.targets import number_tags
+from crosslu.core.tag_numbers import number_tags
 from crosslu.features.hashing import mix
 from crosslu.features.token_features import TokenFeatures, take_runs
 

@@ -10,8 +10,8 @@ from scipy.sparse import csr_array
 from crosslu.chain import Chain
 from crosslu.chain.jit import kernel
 from crosslu.chain.simd import LANES, aligned, fma, load, padded, splat, store
-from crosslu.decoding import Decoder
 from crosslu.features.token_features import FeatureNames, TokenFeatures
+from crosslu.tagger.decoder import Decoder
 
 
 def deserves_dense_row(n_weights: np.ndarray, n_labels: int) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""Metrics and model comparison."""
+"""Comparing models, and the report."""

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from sklearn.pipeline import Pipeline
 
-from crosslu.base import BaseTagger
-from crosslu.inference import inner_models, taggers_in
+from crosslu.tagger.base import BaseTagger
+from crosslu.tagger.inference import inner_models, taggers_in
 
 _SEARCHED = {"c2": "regularisation", "ratio": "noise"}
 

@@ -15,14 +15,14 @@ import joblib
 import numpy as np
 from sklearn.base import clone
 
-from crosslu.core.cluster import check_scheduler, is_on_dask, shared
 from crosslu.core.errors import CrossluError
-from crosslu.core.files import replacing, user_path
-from crosslu.core.progress import task
-from crosslu.evaluation.keeping import result_paths
 from crosslu.evaluation.named_files import files_to_send, receive
+from crosslu.evaluation.run_cache import result_paths
 from crosslu.evaluation.runs import Data, Test, measure
-from crosslu.evaluation.warming import warm_up
+from crosslu.evaluation.warm_up import warm_up
+from crosslu.utils.dask import check_scheduler, is_on_dask, shared
+from crosslu.utils.files import replacing, user_path
+from crosslu.utils.progress import task
 
 CROSS_VALIDATION = "cross-validation"
 Result = dict[str, dict[str, Any]] | str

@@ -7,8 +7,8 @@ from typing import Any
 
 from sklearn.base import clone
 
-from crosslu.base import parts_of
-from crosslu.core.files import user_path
+from crosslu.tagger.base import parts_of
+from crosslu.utils.files import user_path
 
 _SENT = ("vectors", "template")  # The parameters whose files a worker needs.
 _PATHS = (*_SENT, "path", "model")

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from crosslu.core.errors import InputError
-from crosslu.core.optional import require
 from crosslu.core.parameters import check_choice
-from crosslu.evaluation.comparison import Comparison
 from crosslu.evaluation.curves import Curve
+from crosslu.evaluation.result import Comparison
+from crosslu.utils.optional import require
 
 COSTS = {
     "fit_seconds": "Time to fit, s",

@@ -13,14 +13,14 @@ from typing import Any
 
 import jinja2
 
-from crosslu.core.atoms import join_tokens
 from crosslu.core.frame import Frame
-from crosslu.core.optional import is_installed
 from crosslu.core.tags import Span
 from crosslu.evaluation import plots, tables
-from crosslu.evaluation.comparison import Comparison, TestRows
-from crosslu.evaluation.metrics import matched_spans, slot_report
+from crosslu.evaluation.result import Comparison, TestRows
 from crosslu.evaluation.runs import Mistake, Run, wrong_rows
+from crosslu.metrics.frames import matched_spans, slot_report
+from crosslu.text.atoms import join_tokens
+from crosslu.utils.optional import is_installed
 
 REPORT_FILES = ("report.html", "results.json", "results.csv", "results.md")
 _MOST_CONFUSIONS = 10

@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from crosslu.core.checks import as_frames, split_as_labelled
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
+from crosslu.core.validation import as_frames
 from crosslu.evaluation.curves import Curve, curves_of
-from crosslu.evaluation.metrics import row_ratios
-from crosslu.inference import splitter_of, taggers_in
+from crosslu.metrics.frames import row_ratios
+from crosslu.tagger.inference import splitter_of, taggers_in
+from crosslu.text.inputs import split_as_labelled
 
 Scores = dict[str, float]
 Data = tuple[list[Any], list[Frame]]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from tabulate import tabulate
 
-from crosslu.core.spreadsheets import guard
+from crosslu.utils.spreadsheets import guard
 
 SIGNIFICANT = 0.05
 _COSTS = {

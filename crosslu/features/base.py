@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import Tags, TransformerTags
 
-from crosslu.base import TextEstimator
-from crosslu.core.checks import as_utterances, split_as_labelled
 from crosslu.core.errors import InputError
-from crosslu.core.tokenizing import Splitter
 from crosslu.core.utterance import Utterance
 from crosslu.features.token_features import TokenFeatures
 from crosslu.features.vocabulary import Columns, Template, Vocabulary
+from crosslu.tagger.base import TextEstimator
+from crosslu.text.inputs import as_utterances, split_as_labelled
+from crosslu.text.splitter import Splitter
 
 
 class FeatureStep(TextEstimator, ABC):

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from crosslu.core.checks import as_rows, convert_rows
 from crosslu.core.errors import InputError
 from crosslu.core.utterance import Utterance
+from crosslu.core.validation import as_rows, convert_rows
 from crosslu.features.token_features import TokenFeatures
 
 _LARGEST_VALUE = 1e15  # Its square, times the size of a corpus, still fits in float32.

@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from crosslu.core.errors import InputError
-from crosslu.core.folding import fold_case
-from crosslu.core.tokenizing import Splitter
 from crosslu.core.utterance import Utterance
+from crosslu.text.folding import fold_case
+from crosslu.text.splitter import Splitter
 
 
 class Gazetteers:

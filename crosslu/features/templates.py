@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from crosslu.core.errors import InputError
-from crosslu.core.files import read_text
 from crosslu.core.utterance import Utterance
 from crosslu.features.base import FeatureStep, column_values
 from crosslu.features.vocabulary import Columns, Template
+from crosslu.utils.files import read_text
 
 _MACRO = re.compile(r"%x\[\s*([+-]?\d{1,9})\s*,\s*(\d{1,9})\s*\]")
 _MAX_SHIFT = 64

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import regex
 
-from crosslu.core.folding import fold_case, fold_digits
+from crosslu.text.folding import fold_case, fold_digits
 
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 

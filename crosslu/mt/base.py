@@ -7,9 +7,9 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from crosslu.core.checks import as_rows
 from crosslu.core.errors import InputError
 from crosslu.core.languages import base_language, full_language
+from crosslu.core.validation import as_rows
 from crosslu.mt.cache import cached_translations
 from crosslu.mt.copies import warn_of_copies
 from crosslu.mt.marks import Marked, tidy, unmark, with_symbols

@@ -9,9 +9,9 @@ from typing import Any
 
 from filelock import FileLock
 
-from crosslu.core.cache import cache_folder
 from crosslu.core.errors import TranslationError
-from crosslu.core.progress import task
+from crosslu.utils.cache import cache_folder
+from crosslu.utils.progress import task
 
 _WAIT_SECONDS = 600
 

@@ -6,12 +6,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from crosslu.core.connecting import Connecting
 from crosslu.core.errors import InputError, TranslationError
-from crosslu.core.folding import plain
 from crosslu.core.languages import base_language
-from crosslu.core.optional import is_installed, require
 from crosslu.core.parameters import check_choice, check_number
+from crosslu.hub.pretrained import Pretrained
 from crosslu.mt.base import CachedTranslator, check_direction, check_texts
 from crosslu.mt.hf_engines import (
     Pieces,
@@ -22,7 +20,9 @@ from crosslu.mt.hf_engines import (
 )
 from crosslu.mt.hf_families import Direction, direction
 from crosslu.mt.marks import in_case_of, unmark
-from crosslu.pretrained import Pretrained
+from crosslu.text.folding import plain
+from crosslu.utils.consent import Connecting
+from crosslu.utils.optional import is_installed, require
 
 _REVISION = 1  # Of what this module does to the text; part of the cache's key.
 _OPUS = "Helsinki-NLP/opus-mt-{source}-{target}"

@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from crosslu.core.errors import InputError
-from crosslu.pretrained import Pretrained, chosen_gpu, open_engine
+from crosslu.hub.pretrained import Pretrained, chosen_gpu, open_engine
 
 Pieces = list[str]
 

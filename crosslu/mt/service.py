@@ -10,9 +10,9 @@ import requests
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
-from crosslu.core.connecting import HOW_TO_ALLOW, Connecting
 from crosslu.core.errors import InputError, TranslationError
 from crosslu.core.parameters import check_number
+from crosslu.utils.consent import HOW_TO_ALLOW, Connecting
 
 _PASSING = (408, 429, 500, 502, 503, 504, 529)
 # These come with status 429 too, but waiting does not help.

@@ -11,8 +11,8 @@ from typing import Any
 import regex
 
 from crosslu.core.errors import InputError
-from crosslu.core.files import read_text
 from crosslu.core.languages import full_language
+from crosslu.utils.files import read_text
 
 _LAYOUTS = "the columns source, target, text and translation, or language codes such as en and es"
 _FIELDS = ("source", "target", "text", "translation")

@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-from crosslu.core.optional import require
+from crosslu.utils.optional import require
 
 require("torch", "crosslu.neural")
 

@@ -1,3 +1,3 @@
-from .layer import Allowed as Allowed
-from .layer import CRFLayer as CRFLayer
-from .layer import bio_constraints as bio_constraints
+from .crf_layer.layer import Allowed as Allowed
+from .crf_layer.layer import CRFLayer as CRFLayer
+from .crf_layer.layer import bio_constraints as bio_constraints

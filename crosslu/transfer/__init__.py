@@ -1,1 +1,1 @@
-"""Augmenters and meta-estimators."""
+"""Taggers that carry another tagger into a new language."""

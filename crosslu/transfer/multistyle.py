@@ -10,14 +10,15 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 
-from crosslu.base import BaseTagger, parts_of
-from crosslu.core.checks import as_frames, as_rows, check_training
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.languages import base_language
 from crosslu.core.parameters import as_list, check_estimator, check_number
 from crosslu.core.utterance import Utterance
-from crosslu.inference import nbest, splitter_of, unwrap
+from crosslu.core.validation import as_frames, as_rows
+from crosslu.tagger.base import BaseTagger, parts_of
+from crosslu.tagger.inference import nbest, splitter_of, unwrap
+from crosslu.text.inputs import check_training
 
 _ROWS_FOR_VARIANTS = 1000  # Enough to tell which words are function words.
 

@@ -8,25 +8,21 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
+from crosslu.align.lexical import check_aligner, fit_aligner
 from crosslu.align.projection import Links, project_columns, project_frame
-from crosslu.base import BaseTagger, object_array, parts_of
-from crosslu.core.checks import as_frames, check_training
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
-from crosslu.core.habits import CLOSING
 from crosslu.core.languages import base_language, full_language, primary_language
 from crosslu.core.limits import MAX_ALIGNED_TOKENS
 from crosslu.core.parameters import as_list, check_estimator
 from crosslu.core.tags import OUTSIDE, spell_spans, split_tag
 from crosslu.core.utterance import Utterance
-from crosslu.inference import nbest, splitter_of, unwrap
-from crosslu.transfer.translating import (
-    check_aligner,
-    check_translator,
-    fit_aligner,
-    text_of,
-    translate,
-)
+from crosslu.core.validation import as_frames
+from crosslu.mt.calls import check_translator, text_of, translate
+from crosslu.tagger.base import BaseTagger, object_array, parts_of
+from crosslu.tagger.inference import nbest, splitter_of, unwrap
+from crosslu.text.conventions import CLOSING
+from crosslu.text.inputs import check_training
 
 _MOST_PAIRS = 30_000  # Training texts that an aligner learns from.
 _MOST_GUESSED_LANGUAGES = 3

@@ -6,15 +6,15 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from crosslu.base import BaseTagger, object_array
 from crosslu.chain import Chain
-from crosslu.core.checks import check_training
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.parameters import check_number
 from crosslu.core.utterance import Utterance
-from crosslu.decoding import Decoder
-from crosslu.inference import nbest, splitter_of, unwrap
+from crosslu.tagger.base import BaseTagger, object_array
+from crosslu.tagger.decoder import Decoder
+from crosslu.tagger.inference import nbest, splitter_of, unwrap
+from crosslu.text.inputs import check_training
 from crosslu.transfer.ballots import elect_intent, elect_spans
 
 _PATHS = 3  # From each model. A span in none of them gets no vote from it.

@@ -6,8 +6,8 @@ import pytest
 import crosslu as cl
 from crosslu.align import embeddings
 from crosslu.align.matching import METHODS
-from crosslu.pieces import Pieces
-from crosslu.pretrained import Pretrained
+from crosslu.hub.pieces import Pieces
+from crosslu.hub.pretrained import Pretrained
 from tests.toy import toy_corpus
 
 SOURCES, TARGETS = ([list(u.tokens) + ["zq"] for u in toy_corpus(25, seed)[0]] for seed in (0, 1))

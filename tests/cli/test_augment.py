@@ -3,7 +3,7 @@ import json
 import pytest
 
 import crosslu as cl
-from crosslu.demo import RECORDING, data_file
+from crosslu.cli.demo_run import RECORDING, data_file
 
 TRAIN, TABLE = data_file("en_train.tsv"), ["--translator", data_file(RECORDING)]
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import crosslu as cl
-from crosslu.demo import RECORDING, data_file
-from crosslu.experiments import load_experiment
+from crosslu.cli.demo_run import RECORDING, data_file
+from crosslu.cli.experiments import load_experiment
 
 TRAIN, SPANISH, ENGLISH = (data_file(f"{name}.tsv") for name in ("en_train", "es_test", "en_test"))
 EXAMPLES = Path(__file__).parents[2] / "pipelines" / "experiments"

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import crosslu as cl
-from crosslu.demo import RECORDING, data_file
+from crosslu.cli.demo_run import RECORDING, data_file
 from tests.toy import toy_corpus
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import crosslu as cl
-from crosslu.core.files import stream_lines
+from crosslu.utils.files import stream_lines
 from tests.toy import toy_corpus
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import crosslu as cl
-from crosslu.demo import RECORDING, data_file
+from crosslu.cli.demo_run import RECORDING, data_file
 
 TRAIN = data_file("en_train.tsv")
 
@@ -34,7 +34,7 @@ def test_train_port_evaluate_and_inspect(run, tmp_path):
 
 @pytest.mark.usefixtures("apertium")
 def test_the_best_strategy_for_the_installed_parts_is_named(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("crosslu.core.optional.find_spec", lambda package: None)
+    monkeypatch.setattr("crosslu.utils.optional.find_spec", lambda package: None)
     command = ["train", TRAIN, "-o", tmp_path / "m", "--lang", "en", "--to", "es"]
     assert "voting with ApertiumTranslator, since" in run(*command).err
     (slot,) = cl.parse(cl.load(tmp_path / "m"), ["apaga las luces"], "es")[0].slots

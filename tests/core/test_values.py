@@ -3,9 +3,9 @@ from itertools import pairwise, product
 import pytest
 
 import crosslu as cl
-from crosslu.core import optional
-from crosslu.core.checks import check_labels
 from crosslu.core.tags import allowed_transitions, respell
+from crosslu.core.validation import check_labels
+from crosslu.utils import optional
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 import crosslu as cl
 from crosslu.evaluation import intervals
-from crosslu.evaluation.metrics import row_ratios
+from crosslu.metrics.frames import row_ratios
 from tests.toy import toy_corpus
 
 TRIALS = 400

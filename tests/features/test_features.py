@@ -8,7 +8,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 
 import crosslu as cl
-from crosslu.features.sentences import SentenceFeatures
+from crosslu.intents.sentence_features import SentenceFeatures
 
 
 def names(step, *rows):

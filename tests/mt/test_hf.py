@@ -1,9 +1,9 @@
 import pytest
 
 import crosslu as cl
+from crosslu.hub.pretrained import Pretrained
 from crosslu.mt import hf
 from crosslu.mt.hf_families import direction
-from crosslu.pretrained import Pretrained
 from tests import tiny
 from tests.toy import toy_corpus
 

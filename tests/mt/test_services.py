@@ -11,8 +11,8 @@ import pytest
 from sklearn.base import clone
 
 import crosslu as cl
-from crosslu.core.cache import cache_folder
 from crosslu.mt import service
+from crosslu.utils.cache import cache_folder
 from tests.toy import toy_corpus
 
 KEY = "k3y-0f-the-test"

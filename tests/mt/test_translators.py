@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import crosslu as cl
-from crosslu.core.cache import cache_folder
-from crosslu.demo import RECORDING, data_file
+from crosslu.cli.demo_run import RECORDING, data_file
 from crosslu.mt.base import CachedTranslator
+from crosslu.utils.cache import cache_folder
 
 
 class Shouting(CachedTranslator):

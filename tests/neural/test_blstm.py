@@ -9,10 +9,11 @@ import torch
 from numpy.testing import assert_allclose
 
 import crosslu as cl
-from crosslu.core.groups import hold_out
 from crosslu.core.tags import respell
-from crosslu.neural import stepping, trainer
-from crosslu.neural.encoders import BLSTM, CharCNN, Noise
+from crosslu.neural.blstm.encoders import BLSTM, CharCNN
+from crosslu.neural.dropout import Noise
+from crosslu.neural.training import stepper, trainer
+from crosslu.tagger.folds import hold_out
 from tests.toy import Mirror, toy_corpus
 
 X, y = toy_corpus(60)
@@ -203,7 +204,7 @@ def test_a_warm_start_keeps_what_it_knew_and_takes_in_more():
 @pytest.mark.parametrize("optimizer", ["adam", "sgd"])
 def test_an_interrupted_fit_resumes_to_the_same_weights(tmp_path, monkeypatch, optimizer):
     options = {"max_epochs": 4, "validation_fraction": 0.2, "optimizer": optimizer}
-    whole, begin, epochs = small(**options).fit(X, y), stepping.Stepper.begin_epoch, []
+    whole, begin, epochs = small(**options).fit(X, y), stepper.Stepper.begin_epoch, []
 
     def interrupt_once(stepper, epoch):
         epochs.append(epoch)
@@ -211,7 +212,7 @@ def test_an_interrupted_fit_resumes_to_the_same_weights(tmp_path, monkeypatch, o
             raise KeyboardInterrupt
         begin(stepper, epoch)
 
-    monkeypatch.setattr(stepping.Stepper, "begin_epoch", interrupt_once)
+    monkeypatch.setattr(stepper.Stepper, "begin_epoch", interrupt_once)
     with pytest.raises(KeyboardInterrupt):
         small(checkpoint=tmp_path, **options).fit(X, y)
     small(checkpoint=tmp_path, **options).fit(X[1:], y[1:])
@@ -311,7 +312,7 @@ def test_it_says_when_nothing_can_be_held_out():
 
 
 def test_no_momentum_becomes_denormal(monkeypatch):
-    from crosslu.neural.stepping import Stepper
+    from crosslu.neural.training.stepper import Stepper
 
     denormal, step = [], Stepper.step
 

@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose
 from torch.testing import assert_close
 
 from crosslu import InputError
-from crosslu.neural import CRFLayer, backends, bio_constraints
+from crosslu.neural import CRFLayer, bio_constraints
+from crosslu.neural.crf_layer import backends
 from tests.oracle import Enumerated
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:triton")

@@ -5,9 +5,9 @@ import pytest
 import torch
 
 import crosslu as cl
-from crosslu.neural.arranging import Corpus
-from crosslu.neural.pretrained_network import safe_settings
-from crosslu.neural.transformer import _drawn
+from crosslu.neural.training.corpus import Corpus
+from crosslu.neural.transformer.estimator import _drawn
+from crosslu.neural.transformer.network import safe_settings
 from tests.toy import toy_corpus
 
 X, y = toy_corpus(120)

@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from crosslu import InputError
-from crosslu.neural.vectors import read_vectors
+from crosslu.neural.blstm.vectors import read_vectors
 
 GLOVE = "the 1 2\nOslo 3 4\n. . . 0 0\noslo 9 9\nno\u00a0break 5 6\nrare 7 8\n"
 EXPECTED = {"the": [1, 2], "oslo": [3, 4], "no\u00a0break": [5, 6]}

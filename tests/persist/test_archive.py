@@ -22,7 +22,8 @@ from sklearn.tree import DecisionTreeClassifier
 import crosslu as cl
 from crosslu import InputError
 from crosslu.core.tags import Span
-from crosslu.io import allowed, models
+from crosslu.persist import archive as models
+from crosslu.persist import registry as allowed
 from tests.toy import toy_corpus
 
 X, FRAMES = toy_corpus(40)

@@ -1,0 +1,1 @@
+"""Augmenters, which make new training rows."""

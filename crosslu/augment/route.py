@@ -1,0 +1,95 @@
+"""Labelled rows through one or two translations, with links back to where they began."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Any
+
+from crosslu.align.lexical import fit_aligner
+from crosslu.align.projection import Links
+from crosslu.augment.edits import Row
+from crosslu.augment.faults import has_new_marks, is_loop
+from crosslu.core.limits import MAX_ALIGNED_TOKENS
+from crosslu.core.utterance import Utterance
+from crosslu.mt.calls import check_translator, text_of, translate
+from crosslu.mt.copies import is_copy
+from crosslu.mt.marks import Marked, mark, slots_at, unmark
+from crosslu.text.splitter import Splitter
+
+
+@dataclass(slots=True)
+class Outcome:
+    """What became of one row. ``links`` is set unless there is a ``fault``."""
+
+    utterance: Utterance
+    is_copy: bool
+    fault: str | None
+    links: Links = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Route:
+    """The languages that rows pass through, the first being their own, and the means."""
+
+    languages: Sequence[str]
+    translator: Any
+    aligner: Any
+    splitter: Splitter
+    filter: bool
+
+    def follow(self, rows: list[Row], scheme: str | None, n_best: int) -> list[list[Outcome]]:
+        """Return an outcome for each row: of the best translation, and of any next best ones."""
+        check_translator(self.translator)
+        can_mark = scheme and self.aligner is None and hasattr(self.translator, "translate_marked")
+        if can_mark and not any(u.columns or {*map(type, f.tags)} - {str} for u, f in rows):
+            return [self._with_markers(rows)]
+        texts = [text_of(u) for u, _ in rows]
+        if n_best > 1 and hasattr(self.translator, "translate_n_best"):
+            ranked = self.translator.translate_n_best(texts, *self.languages[:2], n_best)
+            firsts = [list(outputs) for outputs in zip(*ranked, strict=True)]
+        else:
+            firsts = [translate(self.translator, texts, *self.languages[:2])]
+        outcomes = []
+        for outputs in firsts:
+            stages = [texts, outputs]
+            for pair in pairwise(self.languages[1:]):
+                stages.append(translate(self.translator, stages[-1], *pair))
+            outcomes.append(self._judge(rows, stages))
+        self._align([(u, o) for some in outcomes for (u, _), o in zip(rows, some, strict=True)])
+        return outcomes
+
+    def _with_markers(self, rows: list[Row]) -> list[Outcome]:
+        spans = [frame.spans for _, frame in rows]
+        located = [(u if u.text else replace(u, text=text_of(u))).located() for u, _ in rows]
+        stages: list[list[Marked]] = [[mark(*p, s) for p, s in zip(located, spans, strict=True)]]
+        for pair in pairwise(self.languages):
+            stages.append(self.translator.translate_marked(stages[-1], *pair))
+        outcomes = self._judge(rows, [list(map(unmark, stage)) for stage in stages])
+        for outcome, marked, own in zip(outcomes, stages[-1], spans, strict=True):
+            found = enumerate(slots_at(marked, outcome.utterance.offsets or ()))
+            outcome.links = [(own[k].start, j) for j, slots in found for k in slots if k < len(own)]
+        return outcomes
+
+    def _judge(self, rows: list[Row], stages: list[list[str]]) -> list[Outcome]:
+        known: dict[Any, tuple[Utterance, bool, str | None]] = {}
+        keys = list(zip([u.tokens for u, _ in rows], zip(*stages, strict=True), strict=True))
+        for tokens, texts in dict.fromkeys(keys):
+            new = self.splitter.split(texts[-1], self.languages[-1])
+            copied = any(is_copy(*pair) for pair in pairwise(texts))
+            known[tokens, texts] = new, copied, self._fault(tokens, new, texts[0], texts[-1])
+        return [Outcome(*known[key]) for key in keys]
+
+    def _fault(self, old: Sequence[str], new: Utterance, text: str, output: str) -> str | None:
+        if not new.tokens:
+            return "empty"
+        if len(old) <= MAX_ALIGNED_TOKENS < len(new) or (self.filter and is_loop(old, new.tokens)):
+            return "loop"
+        return "unknown_token" if self.filter and has_new_marks(text, output) else None
+
+    def _align(self, outcomes: list[tuple[Utterance, Outcome]]) -> None:
+        sound = [((old.tokens, o.utterance.tokens), o) for old, o in outcomes if not o.fault]
+        pairs = list(dict.fromkeys(pair for pair, _ in sound))
+        sides = [old for old, _ in pairs], [new for _, new in pairs]
+        links = dict(zip(pairs, fit_aligner(self.aligner, *sides).align(*sides), strict=True))
+        for pair, outcome in sound:
+            outcome.links = links[pair]

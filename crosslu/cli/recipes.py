@@ -1,0 +1,120 @@
+"""The model, translator and strategy that the options of a command stand for."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from sklearn.pipeline import make_pipeline
+
+import crosslu as cl
+from crosslu.core.errors import CrossluError, InputError, TranslationError
+from crosslu.core.languages import base_language
+from crosslu.core.parameters import check_choice
+from crosslu.core.utterance import Utterance
+from crosslu.intents.joint import default_tagger
+from crosslu.utils.optional import require
+
+_C2S = (0.03, 0.1, 0.3, 1.0, 3.0)
+
+
+def make_model(
+    kind: str,
+    *,
+    search: bool = False,
+    vectors: Path | None = None,
+    encoder: str | None = None,
+    gazetteers: Mapping[str, Any] | None = None,
+    seed: int = 0,
+) -> Any:
+    """Return an unfitted model of one language: "crf", "blstm" or "transformer"."""
+    check_choice("The model", kind, ("crf", "blstm", "transformer"))
+    for option, value, owner in (
+        ("search", search, "crf"),
+        ("vectors", vectors, "blstm"),
+        ("encoder", encoder, "transformer"),
+    ):
+        if value and kind != owner:
+            raise InputError(f"{option} is for the model {owner}.")
+    if kind == "blstm":
+        return cl.BLSTMCRF(vectors=vectors, random_state=seed)
+    if kind == "transformer":
+        require("transformers", "TransformerCRF")
+        default = cl.TransformerCRF(random_state=seed)
+        return default.set_params(model=encoder) if encoder else default
+    features, crf = default_tagger()
+    features.set_params(gazetteers=gazetteers or None)
+    return cl.JointTagger(
+        make_pipeline(features, cl.CRFCV(_C2S, margin=crf.margin) if search else crf)
+    )
+
+
+def lookup_tables(corpora: Iterable[Any]) -> dict[str, list[str]]:
+    """Return the lists of names that some corpora have, such as Rasa's lookup tables."""
+    tables: dict[str, list[str]] = {}
+    for corpus in corpora:
+        for name, phrases in corpus.gazetteers.items():
+            tables.setdefault(name, []).extend(phrases)
+    return tables
+
+
+def make_translator(
+    name: str,
+    source: str,
+    targets: Sequence[str],
+    model: str | None = None,
+    url: str | None = None,
+) -> Any:
+    """Return the translator of that name. "auto" is the best local one that has the pairs."""
+    if model and name not in ("auto", "hf", "chat"):
+        raise InputError("--mt-model is for --translator hf or chat.")
+    if url and name not in ("azure", "chat"):
+        raise InputError("--mt-url is for --translator azure or chat.")
+    if name == "hf" or (name == "auto" and model):
+        return cl.HFTranslator(model)
+    if name == "apertium":
+        return cl.ApertiumTranslator()
+    if name == "azure":
+        return cl.AzureTranslator(endpoint=url) if url else cl.AzureTranslator()
+    if name == "chat":
+        if not (url and model):
+            raise InputError("--translator chat needs --mt-url and --mt-model.")
+        return cl.ChatTranslator(url, model)
+    if name != "auto":
+        if not Path(name).is_file():
+            raise InputError(
+                "--translator must be auto, hf, apertium, azure, chat or a file of translations; "
+                f"got {name!r}."
+            )
+        return cl.TableTranslator(name)
+    faults = []
+    for translator in (cl.HFTranslator(), cl.ApertiumTranslator()):
+        if not (fault := _fault(translator, [(source, target) for target in targets])):
+            return translator
+        faults.append(f"\n  {type(translator).__name__}: {fault}")
+    raise TranslationError(f"No translator is ready on this machine.{''.join(faults)}")
+
+
+def choose_strategy(
+    estimator: Any, translator: Any, source: str, targets: Sequence[str], X: Sequence[Utterance]
+) -> tuple[str, str]:
+    """Return the best strategy that the parts allow, and the reason."""
+    if {base_language(u.lang) for u in X if u.lang} & set(map(base_language, targets)):
+        return "train", "there are labelled rows in the target language"
+    if type(estimator).__name__ == "TransformerCRF":
+        return "train", "the encoder reads the target language itself"
+    if not isinstance(translator, (cl.HFTranslator, cl.ApertiumTranslator)):
+        return "train", "the model then needs neither a service nor a table"
+    if fault := _fault(translator, [(source, target) for target in targets]):
+        raise TranslationError(fault)
+    if _fault(translator, [(target, source) for target in targets]):
+        return "train", f"the translator does not translate back into {source}"
+    return "vote", "the translator runs here in both directions"
+
+
+def _fault(translator: Any, pairs: Sequence[tuple[str, str]]) -> str:
+    try:
+        for pair in pairs:
+            translator.translate(["1"], *pair)
+    except CrossluError as error:
+        return str(error)
+    return ""

@@ -1,0 +1,30 @@
+"""What can be told of a fitted model."""
+
+from typing import Any
+
+from crosslu.tagger.inference import inner_models, taggers_in, unwrap
+
+
+def _outline(model: Any) -> str:
+    tagger = unwrap(model)[1]
+    name, inner = type(tagger).__name__, list(map(_outline, inner_models(tagger)))
+    return f"{name}({', '.join(inner)})" if len(inner) > 1 else " > ".join([name, *inner])
+
+
+def describe(model: Any, n_features: int = 0) -> dict[str, Any]:
+    """Return a summary as JSON, with the first feature CRF's strongest features for each label."""
+    taggers = list(taggers_in(model))
+    summary: dict[str, Any] = {"model": _outline(model)}
+    summary["labels"] = len(taggers[-1].classes_)
+    summary["has_intents"] = taggers[0].has_intents_
+    for tagger in taggers:
+        if hasattr(tagger, "aligners_"):
+            summary["languages"] = [tagger.primary_, *tagger.aligners_]
+        if hasattr(tagger, "reports_"):
+            summary.setdefault("augmentation", []).extend(map(str, tagger.reports_))
+        for name in ("c2_", "best_score_", "best_epoch_"):
+            if hasattr(tagger, name):
+                summary.setdefault(name[:-1], getattr(tagger, name))
+        if n_features and hasattr(tagger, "top_features") and "features" not in summary:
+            summary["features"] = tagger.top_features(n_features)
+    return summary

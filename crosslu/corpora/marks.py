@@ -1,0 +1,123 @@
+"""Slots marked inside the text: ``[slot : value]``, and Rasa's ``[value](slot)``."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+
+from crosslu.core.errors import InputError
+from crosslu.corpora.spans import Piece
+
+ROLE = "@"
+"""Joins an entity and its role into a slot name, as in ``city@departure``."""
+
+_RASA = re.compile(
+    r"\[(?P<value>[^\[\]]*+)\]"
+    r"(?:\((?P<name>[^()\[\]:]++)(?P<synonym>:[^()\[\]]*+)?\)"
+    r"|(?P<json>\{[^{}]*+\}|\[\s*+\{[^\[\]]*+\]))"
+)
+_RASA_START = re.compile(r"\](?:[({]|\[\s*\{)")
+_BRACKETS = re.compile(r"\\[\[\]\\]|\[(?P<inside>(?:\\.|[^\[\]\\])*+)\]|[\[\]]", re.DOTALL)
+_PLAIN_MARK = re.compile(r"\[([^\W\d][\w./-]*+) : ([^\[\]\\]*+)\]")
+_COLONS = (re.compile(r"\s:\s"), re.compile("[:：]"))
+_ESCAPE = re.compile(r"\\([\[\]\\])")
+_NEEDS_ESCAPE = re.compile(r"[\[\]\\]")
+
+
+def read_marks(text: str, unread: set[str]) -> Iterator[Piece]:
+    """Yield the pieces of a text with ``[slot : value]`` marks, or else with Rasa's."""
+    parts = _PLAIN_MARK.split(text)
+    if not _NEEDS_ESCAPE.search("".join(parts[::3])):
+        yield parts[0], None
+        for index in range(1, len(parts), 3):
+            yield parts[index + 1].strip(), parts[index]
+            yield parts[index + 2], None
+        return
+    if _RASA.search(text) and not re.search(r"\\\[|\s:\s", text):
+        yield from read_rasa_marks(text, unread)
+        return
+    position = 0
+    for match in _BRACKETS.finditer(text):
+        yield text[position : match.start()], None
+        position, inside = match.end(), match["inside"]
+        if match[0][0] == "\\":
+            yield match[0][1], None
+        elif inside is not None and (piece := _named(inside)):
+            yield piece
+        elif inside is not None and len(inside.split()) == 1:
+            yield match[0], None
+        else:
+            raise InputError(
+                f"broken mark at {text[match.start() :]!r:.40}: write [slot : value], "
+                r"or \[ and \] for brackets that are text"
+            )
+    yield text[position:], None
+
+
+def _named(inside: str) -> Piece | None:
+    for colon in _COLONS:
+        name, *value = (_ESCAPE.sub(r"\1", part.strip()) for part in colon.split(inside, 1))
+        if value and not name.isdecimal():
+            return value[0], name
+    return None
+
+
+def write_marks(pieces: Iterable[Piece]) -> str:
+    """Return a text with ``[slot : value]`` marks."""
+
+    def escape(text: str) -> str:
+        return _NEEDS_ESCAPE.sub(r"\\\g<0>", text)
+
+    return "".join(
+        escape(text) if name is None else f"[{escape(name)} : {escape(text)}]"
+        for text, name in pieces
+    )
+
+
+def read_rasa_marks(text: str, unread: set[str]) -> Iterator[Piece]:
+    """Yield the pieces of a Rasa example."""
+    position = 0
+    for match in _RASA.finditer(text):
+        yield _unmarked(text[position : match.start()]), None
+        if match["synonym"]:
+            unread.add("value")
+        yield match["value"], match["name"] or _rasa_name(match["json"], unread)
+        position = match.end()
+    yield _unmarked(text[position:]), None
+
+
+def _unmarked(text: str) -> str:
+    if _RASA_START.search(text):
+        raise InputError(f"broken entity in {text!r:.60}: write [value](entity)")
+    return text
+
+
+def _rasa_name(annotation: str, unread: set[str]) -> str:
+    try:
+        entity = json.loads(annotation)
+    except (ValueError, RecursionError):
+        entity = None
+    if isinstance(entity, list):
+        if len(entity) != 1:
+            raise InputError(f"one value has {len(entity)} entities: keep one of them")
+        entity = entity[0]
+    if not (isinstance(entity, dict) and isinstance(entity.get("entity"), str)):
+        raise InputError(f'broken entity {annotation:.60}: write {{"entity": "name"}}')
+    unread.update(entity.keys() - {"entity", "role"})
+    return with_role(entity["entity"], entity.get("role"))
+
+
+def with_role(name: str, role: object) -> str:
+    """Return the slot name of an entity that may have a role."""
+    return f"{name}{ROLE}{role}" if role else name
+
+
+def write_rasa_marks(pieces: Iterable[Piece]) -> str:
+    """Return a Rasa example."""
+
+    def annotation(name: str) -> str:
+        if not re.search(rf"[()\[\]:{ROLE}]", name):
+            return f"({name})"
+        parts = zip(("entity", "role"), name.split(ROLE, 1), strict=False)
+        return json.dumps(dict(parts), ensure_ascii=False)
+
+    return "".join(text if name is None else f"[{text}]{annotation(name)}" for text, name in pieces)

@@ -1,0 +1,184 @@
+"""Several models, fitted to one training set and scored on several test sets."""
+
+import statistics
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sized
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from crosslu.core.errors import InputError
+from crosslu.core.parameters import check_choice, check_estimator
+from crosslu.core.validation import as_frames, as_rows, check_labels
+from crosslu.evaluation.intervals import ratio
+from crosslu.evaluation.jobs import CROSS_VALIDATION, Job, run_jobs
+from crosslu.evaluation.result import Comparison, TestRows
+from crosslu.evaluation.run_cache import digest
+from crosslu.evaluation.runs import Data, Run, Scores, evenly
+from crosslu.metrics.frames import row_ratios
+from crosslu.tagger.base import parts_of
+from crosslu.tagger.folds import group_folds, split_groups
+from crosslu.text.folding import content_of
+
+
+def compare(
+    models: Mapping[str, Any],
+    train: tuple[Any, Any],
+    tests: Mapping[str, tuple[Any, Any] | Callable[[Any], Scores]] | None = None,
+    seeds: Iterable[int] = (0,),
+    *,
+    cv: Any = None,
+    baseline: str | None = None,
+    n_jobs: int | None = None,
+    keep: str | PathLike[str] | None = None,
+) -> Comparison:
+    """Fit a clone of each model with each seed, and score it on each test set.
+
+    A model that fails is listed in ``failures``, with a warning, and the others go on.
+
+    Parameters
+    ----------
+    models : dict of str to estimator
+    train : (X, y)
+    tests : dict of str to (X, y), optional
+        In place of a data set, a function may take the fitted model and return scores by name.
+    seeds : iterable of int, default=(0,)
+        Given to every ``random_state`` in a model.
+    cv : int or splitter, optional
+        Adds the test "cross-validation", of each training row by a model that has seen neither it
+        nor a copy. Without ``tests``, it is 5 by default.
+    baseline : str, optional
+        The model that the others are tested against. By default the first.
+    n_jobs : int, optional
+        Fits to run at once, through joblib.
+    keep : folder, optional
+        Where finished runs are kept, by data and parameters, so that a second call resumes.
+        They are pickles: use no folder that others can write to.
+    """
+    _check_names("models", models)
+    for model in models.values():
+        check_estimator(model)
+    if tests is not None:
+        _check_names("tests", tests)
+    baseline = next(iter(models)) if baseline is None else baseline
+    check_choice("baseline", baseline, models)
+    seeds = list(dict.fromkeys(map(int, seeds))) if isinstance(seeds, Iterable) else []
+    if not seeds:
+        raise InputError("seeds must be a list of numbers such as [0, 1, 2].")
+    X, y = data = _data_set("train", train)
+    sets = {n: t if callable(t) else _data_set(n, t) for n, t in (tests or {}).items()}
+    contents = list(map(content_of, X))
+    known = {content for content, frame in zip(contents, y, strict=True) if frame.weight}
+    rows = {name: _test_rows(*test, known) for name, test in sets.items() if not callable(test)}
+    folds = []
+    if cv is not None or not sets:
+        if CROSS_VALIDATION in sets:
+            raise InputError(f"With cv, no test may be called {CROSS_VALIDATION!r}.")
+        groups = split_groups(contents, y)
+        folds = group_folds(5 if cv is None else cv, groups, y)
+        tested = np.concatenate([test for _, test in folds])
+        langs = [getattr(X[row], "lang", None) for row in tested]
+        rows[CROSS_VALIDATION] = TestRows([y[row] for row in tested], langs, groups[tested], [])
+
+    labels, jobs = [], []
+    for name, model in models.items():
+        has_chance = bool(_random_parts(model))
+        for seed in seeds if has_chance else [None]:
+            for fold in [None] * bool(sets) + folds:
+                labels.append((name, seed))
+                jobs.append(Job(_seeded(model, seed), fold))
+    parts: dict[tuple[str, int | None], dict[str, list[dict[str, Any]]]] = {}
+    failures: dict[str, str] = {}
+    for (name, seed), result in zip(labels, run_jobs(jobs, data, sets, n_jobs, keep), strict=True):
+        if isinstance(result, str):
+            failures.setdefault(name, result)
+            continue
+        for test, fields in result.items():
+            parts.setdefault((name, seed), {}).setdefault(test, []).append(fields)
+    for name, reason in failures.items():
+        warnings.warn(f"The model {name!r} failed: {reason}", stacklevel=2)
+    runs = [
+        _run(name, test, seed, found, rows.get(test))
+        for (name, seed), by_test in parts.items()
+        for test, found in by_test.items()
+        if name not in failures
+    ]
+    return Comparison(runs, failures, baseline, rows, _noise_shares(models))
+
+
+def _check_names(what: str, given: Any) -> None:
+    if not (isinstance(given, Mapping) and given and all(isinstance(name, str) for name in given)):
+        raise InputError(f"{what} must be a dict by name, and not empty.")
+
+
+def _data_set(name: str, given: Any) -> Data:
+    if not isinstance(given, (tuple, list)) or len(given) != 2:
+        raise InputError(f"The data set {name!r} must be a pair (X, y).")
+    X, y = as_rows(given[0], f"X of {name!r}"), as_rows(given[1], f"y of {name!r}")
+    frames = as_frames(y, f"y of {name!r}")
+    # How many tokens a text has depends on the model, so any number of tags may be right.
+    lengths = [
+        len(row) if isinstance(row, Sized) and not isinstance(row, str) else None for row in X
+    ]
+    try:
+        return X, check_labels(frames, lengths).frames
+    except InputError as error:
+        raise InputError(f"In the data set {name!r}: {error}") from None
+
+
+def _test_rows(X: list[Any], y: list[Any], known: set[str]) -> TestRows:
+    seen = [row for row, content in enumerate(map(content_of, X)) if content in known]
+    langs = [getattr(row, "lang", None) for row in X]
+    return TestRows(y, langs, split_groups(range(len(y)), y), seen)
+
+
+def _random_parts(model: Any) -> list[Any]:
+    """Return the parts that take a seed, with the splitters that shuffle."""
+    parts = list(parts_of(model))
+    splitters = [p.cv for p in parts if hasattr(p, "cv") and getattr(p.cv, "shuffle", True)]
+    return [part for part in parts + splitters if hasattr(part, "random_state")]
+
+
+def _seeded(model: Any, seed: int | None) -> Any:
+    model = clone(model)
+    for part in _random_parts(model):
+        part.random_state = seed
+    return model
+
+
+def _run(
+    name: str, test: str, seed: int | None, folds: list[dict[str, Any]], rows: TestRows | None
+) -> Run:
+    if rows is None:
+        return Run(name, test, seed, **folds[0])
+    predictions: list[Any] = []
+    mistakes = []
+    for fold in folds:
+        mistakes += [m._replace(row=len(predictions) + m.row) for m in fold["mistakes"]]
+        predictions += fold["predictions"]
+    ratios = row_ratios(rows.y, predictions)
+    merged: dict[str, Any] = {
+        "scores": {metric: ratio(parts) for metric, parts in ratios.items()},
+        "fit_seconds": statistics.fmean(fold["fit_seconds"] for fold in folds),
+        "test_seconds": sum(fold["test_seconds"] for fold in folds),
+        "predictions": predictions,
+        "ratios": ratios,
+        "mistakes": evenly(mistakes),
+    }
+    return Run(name, test, seed, **folds[0] | merged)
+
+
+def _noise_shares(models: Mapping[str, Any]) -> list[dict[str, float]]:
+    """Return each set of models that differ in nothing but the share of augmented rows."""
+    families: dict[str, dict[str, float]] = {}
+    for name, model in models.items():
+        twin = clone(model)
+        mixing = next(
+            (p for p in parts_of(twin) if hasattr(p, "augmenter") and hasattr(p, "ratio")), None
+        )
+        if mixing is not None and isinstance(share := mixing.ratio, (int, float)):
+            mixing.ratio = None
+            families.setdefault(digest(twin) or name, {})[name] = float(share)
+    return [family for family in families.values() if len(family) > 1]

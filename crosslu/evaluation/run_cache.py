@@ -1,0 +1,82 @@
+"""Where the result of a fit is kept."""
+
+import inspect
+import os
+import pickle
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import joblib
+
+from crosslu import __version__
+from crosslu.core.errors import CrossluError
+from crosslu.evaluation.named_files import named_paths
+from crosslu.evaluation.runs import Data, Test
+from crosslu.tagger.base import parts_of
+from crosslu.utils.files import user_path
+
+
+def result_paths(
+    jobs: Sequence[Any], train: Data, tests: Mapping[str, Test], keep: Path
+) -> dict[int, Path]:
+    """Name each result by all that it depends on. A job that cannot be hashed is not kept."""
+    paths: dict[int, Path] = {}
+    of_data = [digest(train), digest({name: _described(test) for name, test in tests.items()})]
+    for number, job in enumerate(jobs):
+        named = [user_path(path) for _, path in named_paths(job.model)]
+        named = list(filter(os.path.exists, named))
+        stats = [f.stat() for path in named for f in [path, *sorted(path.glob("*"))] if f.is_file()]
+        stamps = [(stat.st_size, stat.st_mtime_ns) for stat in stats]
+        values = [v for part in parts_of(job.model) for v in part.get_params(deep=False).values()]
+        code = [_described(f) for value in values for f in _functions_in(value)]
+        keys = [digest((__version__, job, stamps, code)), *of_data[: 1 if job.fold else 2]]
+        if all(keys):
+            paths[number] = keep / f"{joblib.hash(keys)}.pickle"
+    return paths
+
+
+def _functions_in(value: Any) -> list[Any]:
+    if isinstance(value, (list, tuple, dict)):
+        items = value.values() if isinstance(value, dict) else value
+        return [function for item in items for function in _functions_in(item)]
+    if callable(value) and type(value).__module__.startswith("sklearn.metrics"):  # A scorer.
+        return _functions_in(list(vars(value).values()))
+    return [value] if inspect.isroutine(value) or isinstance(value, partial) else []
+
+
+def _described(test: Test) -> Any:
+    """Return what a function depends on: its code, what it calls, and the data that it reads."""
+    if not callable(test):
+        return test
+    function: Any = getattr(test, "func", test)
+    function = function if inspect.isroutine(function) else type(function).__call__
+    found: list[Any] = [test]
+    if getattr(function, "__module__", None) == "__main__":
+        try:
+            return [*found, cloudpickle.dumps(function)]
+        except (pickle.PicklingError, TypeError):
+            return lambda: None  # Which cannot be hashed, so that the run is not kept.
+    module = inspect.getmodule(function)
+    with suppress(OSError, TypeError, AttributeError):
+        # A module's function is pickled by its name alone.
+        codes, names = [function.__code__], set()
+        for code in codes:
+            codes += filter(inspect.iscode, code.co_consts)
+            names.update(code.co_names)
+        read = {name: function.__globals__.get(name) for name in sorted(names)}
+        found.append({k: v for k, v in read.items() if not (inspect.ismodule(v) or callable(v))})
+        found += [function.__defaults__, function.__kwdefaults__]
+        found.append(inspect.getsource(module or function))
+    return found
+
+
+def digest(value: Any) -> str:
+    """Return a hash of a value, or nothing if it cannot be pickled."""
+    try:
+        return joblib.hash(value)
+    except (pickle.PicklingError, AttributeError, TypeError, CrossluError):
+        return ""

@@ -1,0 +1,1 @@
+"""Intent classifiers, and the tagger that joins one to a slot filler."""

@@ -1,1 +1,0 @@
-"""Corpus formats and model files."""

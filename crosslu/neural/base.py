@@ -1,0 +1,118 @@
+"""What the neural estimators share."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from crosslu.core.errors import InputError
+from crosslu.core.frame import Frame, Hypothesis
+from crosslu.core.parameters import check_number
+from crosslu.core.tags import respell
+from crosslu.core.utterance import Utterance
+from crosslu.core.validation import Labels
+from crosslu.neural.devices import choose_device
+from crosslu.neural.heads import Tagging
+from crosslu.neural.predictor import Predictor
+from crosslu.neural.training.corpus import Rows, lexicon_names
+from crosslu.neural.training.trainer import Trainer
+from crosslu.tagger.base import BaseTagger, frame_score, object_array
+from crosslu.text.inputs import check_training
+from crosslu.text.splitter import Splitter
+
+
+class NeuralTagger(BaseTagger):
+    """Keeps a trained network as plain arrays, and predicts with it."""
+
+    constrain: bool
+    device: str
+    random_state: int | None
+    lexicons_: dict[str, Any]
+    weights_: dict[str, np.ndarray]
+    primary_: str
+    splitter_: Splitter
+
+    @abstractmethod
+    def _network(self) -> Tagging:
+        """Build the fitted network, on the CPU."""
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return one ``(n_tokens, n_labels)`` array of marginals per row, as in ``classes_``."""
+        return object_array(self._predictor().marginals(self._utterances(X), self.classes_))
+
+    def attention_weights(self, X: Any) -> np.ndarray:
+        """Return for each row the weight of each token in its intent; they sum to 1."""
+        return object_array(self._predictor().attention(self._utterances(X)))
+
+    @property
+    def classes_(self) -> list[str]:
+        """The tags of all languages."""
+        self._check_fitted()
+        return sorted({label for lexicon in self.lexicons_.values() for label in lexicon.labels})
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {key: value for key, value in super().__getstate__().items() if key != "_cached"}
+        return state | {"device": str(self.device)}
+
+    def _decode(self, X: Any) -> list[Frame]:
+        return self._predictor().frames(self._utterances(X))
+
+    def _hypotheses(self, X: Any, n: int) -> list[list[Hypothesis]]:
+        return self._predictor().hypotheses(self._utterances(X), n)
+
+    def _predictor(self) -> Predictor:
+        self._check_fitted()
+        key, predictor = vars(self).get("_cached", (None, None))
+        if key != (self.device, self.constrain):
+            network = self._network().to(choose_device(self.device, must_exist=False))
+            predictor = Predictor(network, self.lexicons_, self.primary_, self.constrain)
+            self._cached = (self.device, self.constrain), predictor
+        return predictor
+
+    def _seed(self) -> int:
+        if self.random_state is None:
+            return int(np.random.default_rng().integers(2**32))
+        check_number("random_state", self.random_state, 0, 2**32, whole=True)
+        return int(self.random_state)
+
+    def _training_rows(self, utterances: list[Utterance], labels: Labels) -> Rows:
+        scheme = labels.scheme if self.constrain else None
+        return [
+            (u, replace(f, tags=respell(f.tags, scheme)) if scheme else f)
+            for u, f in zip(utterances, labels.frames, strict=True)
+            if f.weight
+        ]
+
+    def _train(
+        self,
+        trainer: Trainer,
+        lexicons: dict[str, Any],
+        primary: str,
+        dev: Rows,
+        labels: Labels,
+        checkpoint: Path | None = None,
+    ) -> None:
+        def score(candidate: Tagging) -> float:
+            found = Predictor(candidate, lexicons, primary, self.constrain).frames(
+                [u for u, _ in dev]
+            )
+            return frame_score([f for _, f in dev], found, labels.scheme)
+
+        state = trainer.run(score if dev else None, checkpoint).state_dict()
+        self.__dict__.pop("_cached", None)
+        self.weights_ = {name: value.numpy(force=True).copy() for name, value in state.items()}
+        self.lexicons_, self.primary_ = lexicons, primary
+        self.history_, self.best_epoch_ = trainer.history, trainer.best_epoch
+        self._remember(labels, has_intents=any(lexicon.intents for lexicon in lexicons.values()))
+
+
+def dev_rows(X: Any, y: Any, splitter: Splitter, lexicons: list[str], primary: str) -> Rows:
+    """Check a dev set."""
+    try:
+        utterances, labels = check_training(X, y, splitter=splitter)
+        lexicon_names(utterances, lexicons, primary)
+    except InputError as error:
+        raise InputError(f"In X_val and y_val: {error}") from None
+    return list(zip(utterances, labels.frames, strict=True))

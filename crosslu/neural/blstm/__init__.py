@@ -1,0 +1,1 @@
+"""The CharCNN-BLSTM-CRF of Li et al. 2018."""

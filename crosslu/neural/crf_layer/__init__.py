@@ -1,0 +1,1 @@
+"""The CRF as a PyTorch layer."""

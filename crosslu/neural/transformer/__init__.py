@@ -1,0 +1,1 @@
+"""A fine-tuned pretrained encoder with a CRF."""

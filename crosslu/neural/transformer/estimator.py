@@ -1,0 +1,162 @@
+"""A pretrained multilingual encoder with a CRF, as a scikit-learn estimator."""
+
+import os
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from crosslu.core.parameters import check_number
+from crosslu.core.tags import OUTSIDE, openers
+from crosslu.core.validation import tag_set
+from crosslu.hub.pieces import Pieces
+from crosslu.hub.pretrained import Pretrained
+from crosslu.neural.base import NeuralTagger, dev_rows
+from crosslu.neural.devices import choose_device, running_on, seeded
+from crosslu.neural.training.corpus import EVERY_LANGUAGE, Corpus, arrange
+from crosslu.neural.training.joint_loss import Task
+from crosslu.neural.training.recipe import Recipe
+from crosslu.neural.training.trainer import Trainer
+from crosslu.neural.transformer.lexicon import PieceLexicon
+from crosslu.neural.transformer.network import PretrainedNetwork, safe_settings
+from crosslu.text.inputs import check_training
+from crosslu.text.splitter import Splitter
+from crosslu.utils.consent import Connecting
+from crosslu.utils.progress import show_progress
+
+_MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+class TransformerCRF(Connecting, NeuralTagger):
+    """Fine-tunes a pretrained encoder under the heads and the CRF layer of ``BLSTMCRF``.
+
+    With a multilingual encoder, it works in other languages than it was trained in. It gives one
+    tag for each word, and reads long input in overlapping windows. A saved model holds the encoder.
+
+    Parameters
+    ----------
+    model : str or path
+        A name on the Hugging Face Hub, or a folder: BERT, DistilBERT, ELECTRA, RoBERTa, CamemBERT
+        or XLM-R. By default a multilingual MiniLM, which is small enough for a laptop.
+    crf : bool, default=True
+    max_epochs : int, default=20
+    max_steps : int, default=1000
+        Training ends at the first of the two limits. The rate rises for a tenth of it, and then
+        falls to zero. Rows are drawn in proportion to their weights.
+    learning_rate : float, default=1e-4
+        The encoder's. Larger encoders than the default want about 3e-5.
+    batch_size : int, default=32
+    dropout : float, default=0.1
+        Before the heads.
+    intent_weight : float, default=1.0
+    validation_fraction : float, default=0.0
+        The share held out to choose the best epoch, if ``fit`` is given no dev set.
+    constrain, device, random_state, verbose
+        As for ``BLSTMCRF``.
+
+    Attributes
+    ----------
+    history_, best_epoch_
+        As for ``BLSTMCRF``.
+    """
+
+    settings_: dict[str, Any]
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] = _MINILM,
+        crf: bool = True,
+        max_epochs: int = 20,
+        device: str = "auto",
+        random_state: int | None = 0,
+        *,
+        max_steps: int = 1000,
+        learning_rate: float = 1e-4,
+        batch_size: int = 32,
+        dropout: float = 0.1,
+        intent_weight: float = 1.0,
+        validation_fraction: float = 0.0,
+        constrain: bool = True,
+        verbose: bool = False,
+    ) -> None:
+        self.model = model
+        self.crf = crf
+        self.max_epochs = max_epochs
+        self.device = device
+        self.random_state = random_state
+        self.max_steps = max_steps
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.dropout = dropout
+        self.intent_weight = intent_weight
+        self.validation_fraction = validation_fraction
+        self.constrain = constrain
+        self.verbose = verbose
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+    ) -> Self:
+        """Fine-tune. With a dev set or a held-out part, keep the epoch that scores best on it."""
+        recipe, seed = self._recipe(), self._seed()
+        device = choose_device(self.device, must_exist=True)
+        utterances, labels = check_training(X, y, sample_weight)
+        splitter, rows = Splitter.learn(utterances), self._training_rows(utterances, labels)
+        has_dev = X_val is not None or y_val is not None
+        share = 0 if has_dev else self.validation_fraction
+        corpora, dev = arrange(rows, [EVERY_LANGUAGE] * len(rows), share, seed)
+        if has_dev:
+            dev = dev_rows(X_val, y_val, splitter, [EVERY_LANGUAGE], "")
+        n_batches = -(-len(corpora[EVERY_LANGUAGE].frames) // self.batch_size)
+        n_steps = min(self.max_steps, self.max_epochs * n_batches)
+        recipe = replace(recipe, max_steps=n_steps)
+        corpus = _drawn(corpora[EVERY_LANGUAGE], n_steps * self.batch_size, seed)
+
+        may_download = self._may_connect or self.model == _MINILM
+        model = Pretrained.find(self.model, "TransformerCRF", may_download)
+        settings = safe_settings(model.shared("AutoConfig").to_dict())
+        tags = tag_set(frame for _, frame in rows)
+        intents = sorted({frame.intent for _, frame in rows if frame.intent is not None})
+        lexicon = PieceLexicon(Pieces.of(model), sorted(tags | openers(tags)) or [OUTSIDE], intents)
+        with show_progress(self.verbose), running_on(device), seeded(seed, device):
+            network = PretrainedNetwork(settings, lexicon, bool(self.crf))
+            network.take(model)
+            task = Task(0, lexicon, corpus, recipe, device)
+            trainer = Trainer(network.to(device), [task], recipe, seed)
+            self._train(trainer, {EVERY_LANGUAGE: lexicon}, "", dev, labels)
+        self.settings_, self.splitter_ = settings, splitter
+        return self
+
+    def _recipe(self) -> Recipe:
+        for name in ("max_epochs", "max_steps"):
+            check_number(name, getattr(self, name), 1, whole=True)
+        own = ("learning_rate", "batch_size", "dropout", "intent_weight", "max_epochs", "max_steps")
+        return Recipe(
+            optimizer="adam",
+            learning_rate_decay=0.0,
+            word_dropout=0.0,
+            average=False,
+            patience=self.max_epochs,
+            **{name: getattr(self, name) for name in own},
+        )
+
+    def _network(self) -> PretrainedNetwork:
+        has_crf = any(".crf." in name for name in self.weights_)
+        with seeded(0, torch.device("cpu")):
+            network = PretrainedNetwork(self.settings_, self.lexicons_[EVERY_LANGUAGE], has_crf)
+        state = {k: torch.from_numpy(np.require(v, None, "W")) for k, v in self.weights_.items()}
+        network.table = state["table"]
+        network.load_state_dict(state, assign=True)
+        return network.eval()
+
+
+def _drawn(corpus: Corpus, most: int, seed: int) -> Corpus:
+    """Turn weights into repeats, of up to ``most`` rows, which leave out the lightest first."""
+    random = np.random.default_rng(seed)
+    order = random.permutation(len(corpus.frames))
+    weights = np.array([corpus.frames[row].weight for row in order])
+    reach = weights.cumsum()
+    size = min(most, round(reach[-1] / weights.min()))
+    rows = order[np.searchsorted(reach, (np.arange(size) + 0.5) * reach[-1] / size)]
+    frames = [replace(corpus.frames[row], weight=1.0) for row in rows]
+    return Corpus([corpus.utterances[row] for row in rows], frames)

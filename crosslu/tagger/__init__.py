@@ -1,0 +1,1 @@
+"""What all taggers share: the contract, decoding, inference and folds."""

@@ -1,0 +1,100 @@
+"""Which rows a split must keep together."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from crosslu.core.errors import InputError
+from crosslu.core.frame import Frame
+from crosslu.core.parameters import check_number
+from crosslu.core.validation import as_frames, as_rows
+from crosslu.text.folding import content_of
+
+
+def split_groups(
+    contents: Sequence[Hashable], frames: Sequence[Frame], others: Any = None
+) -> np.ndarray:
+    """Number the rows so that those which share a group, or have equal contents, get one number.
+
+    ``contents`` stands for each row's input, for example its tokens. ``others`` are more groups.
+    """
+    links = []
+    for keys in (contents, [frame.group for frame in frames], () if others is None else others):
+        first: dict[Hashable, int] = {}
+        links += [(row, first.setdefault(k, row)) for row, k in enumerate(keys) if k is not None]
+    graph = coo_array((np.ones(len(links)), np.transpose(links)), shape=(len(frames),) * 2)
+    return connected_components(graph, directed=False)[1]
+
+
+def hold_out(
+    contents: Sequence[Hashable], frames: Sequence[Frame], share: float, seed: int
+) -> np.ndarray:
+    """Mark whole groups at random, up to a share of the rows."""
+    groups = split_groups(contents, frames)
+    sizes, room = np.bincount(groups).tolist(), round(share * len(groups))
+    is_held = np.zeros(len(sizes), bool)
+    for group in np.random.default_rng(seed).permutation(len(sizes)).tolist():
+        if sizes[group] <= min(room, len(groups) - 1):
+            is_held[group], room = True, room - sizes[group]
+    return is_held[groups]
+
+
+def group_folds(
+    cv: Any, groups: np.ndarray, frames: Sequence[Frame], remedy: str = ""
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return the training and test rows of each fold, with no group on both sides.
+
+    ``cv`` is a number of folds, or a splitter, whose training rows in tested groups are left out.
+    """
+    from sklearn.model_selection import GroupKFold, check_cv
+
+    cv = cv.n_splits if isinstance(cv, UtteranceFolds) else cv
+    if isinstance(cv, Integral):
+        check_number("cv", cv, 2, whole=True)
+        rows = np.flatnonzero([frame.weight for frame in frames])
+        if len(set(groups[rows])) < int(cv):
+            raise InputError(
+                f"cv={cv} needs as many distinct utterances or groups, and there are "
+                f"{len(set(groups[rows]))}: lower cv{remedy}."
+            )
+        splitter = GroupKFold(cv)
+    else:
+        rows, splitter = np.arange(len(groups)), check_cv(cv)
+    wants_groups, folds = hasattr(splitter, "set_split_request"), []
+    intents = [frames[row].intent or "" for row in rows.tolist()]  # For a stratified splitter.
+    for train, test in splitter.split(rows, intents, groups[rows] if wants_groups else None):
+        train = rows[train][~np.isin(groups[rows[train]], groups[rows[test]])]
+        if not len(train):
+            raise InputError(
+                "In a fold of cv, every training row has a copy among the test rows: "
+                "give cv a number, which splits by groups."
+            )
+        folds.append((train, rows[test]))
+    return folds
+
+
+@dataclass(frozen=True)
+class UtteranceFolds:
+    """A ``cv`` under which no test row, copy of it or row of its ``Frame.group`` is trained on.
+
+    Parameters
+    ----------
+    n_splits : int, default=5
+    """
+
+    n_splits: int = 5
+
+    def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield the training and test rows of each fold. Any ``groups`` stay together too."""
+        frames = as_frames(y)
+        together = split_groups(list(map(content_of, as_rows(X, "X"))), frames, groups)
+        yield from group_folds(self.n_splits, together, frames)
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of folds."""
+        return self.n_splits

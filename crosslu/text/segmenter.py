@@ -1,0 +1,56 @@
+"""Finding a corpus's words in a script that is written without spaces."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from crosslu.text.atoms import UNSPACED, Atom
+
+_LONGEST = 12
+_SMOOTHING = 0.1
+
+
+class WordModel:
+    """A unigram model of words, which spells out the words that it has not seen.
+
+    ``P(w) = (count(w) + T * P0(w)) / (N + T)`` for ``N`` tokens of ``T`` types. ``P0`` draws a
+    length, then each character given that it stands alone, first, inside or last in a word.
+    """
+
+    def __init__(self, counts: Mapping[str, int]) -> None:
+        self.counts = counts
+        self.total = sum(counts.values()) + len(counts)
+        self.lengths = Counter(map(len, counts))
+        self.longest = min(max(self.lengths), _LONGEST)
+        self.placed = Counter(pair for word in counts for pair in _places(word))
+        self.in_place = Counter(place for word in counts for _, place in _places(word))
+        self.alphabet = 2 * len({character for character, _ in self.placed})
+
+    def segment(self, pieces: Sequence[Atom]) -> list[tuple[int, int]]:
+        """Join adjacent pieces into the most probable words, and return their offsets."""
+        best = [(0.0, 0)]
+        for end in range(1, len(pieces) + 1):
+            word, may_be_new, options = "", True, []
+            for start in range(end - 1, max(end - self.longest, 0) - 1, -1):
+                word = pieces[start].key + word
+                may_be_new = may_be_new and pieces[start].kind == UNSPACED
+                if may_be_new or start == end - 1 or word in self.counts:
+                    options.append((best[start][0] + self._log_probability(word), start))
+            best.append(max(options))
+        offsets, end = [], len(pieces)
+        while end:
+            start = best[end][1]
+            offsets.append((pieces[start].start, pieces[end - 1].end))
+            end = start
+        return offsets[::-1]
+
+    def _log_probability(self, word: str) -> float:
+        expected = self.lengths.get(len(word), _SMOOTHING)
+        for pair in _places(word[: 2 * _LONGEST]):
+            spread = self.in_place[pair[1]] + _SMOOTHING * self.alphabet
+            expected *= (self.placed.get(pair, 0) + _SMOOTHING) / spread
+        return math.log((self.counts.get(word, 0) + expected) / self.total)
+
+
+def _places(word: str) -> "zip[tuple[str, str]]":
+    return zip(word, "S" if len(word) == 1 else f"B{'I' * (len(word) - 2)}E", strict=True)

@@ -1,0 +1,1 @@
+"""Files, the cache, optional packages, progress bars and Dask."""
