@@ -17,7 +17,7 @@ from crosslu.corpora.catalog import FORMATS, format_for
 from crosslu.corpora.reader import CorpusWarning, read_corpus
 from crosslu.corpora.source import Example, composed
 from crosslu.text.inputs import check_training
-from crosslu.utils.files import PathLike, replacing, user_path
+from crosslu.utils.files import PathLike, replace_together, replacing, user_path
 
 
 def save_corpus(
@@ -55,9 +55,11 @@ def save_corpus(
                 "(--allow-loss on the command line)."
             )
         warnings.warn(message, CorpusWarning, stacklevel=2)
-    for name, content in files.items():
-        with replacing(target / name) as file:
-            file.write(content)
+    if isinstance(written, str):
+        with replacing(target) as file:
+            file.write(files[""])
+    else:
+        replace_together(target, files)
 
 
 def output_format(path: Path, format: str) -> str:

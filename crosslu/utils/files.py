@@ -5,8 +5,8 @@ import io
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,6 +14,7 @@ from crosslu.core.errors import InputError
 from crosslu.core.limits import MAX_CHARACTERS, MAX_CORPUS_BYTES
 
 PathLike = str | os.PathLike[str]
+_OPEN_FILES = "/proc/self/fd"
 
 
 def user_path(path: PathLike) -> Path:
@@ -91,22 +92,69 @@ def stream_lines(stream: Any, name: str, encoding: str) -> Iterator[list[tuple[i
             )
 
 
+class _Draft:
+    """The next content of a file. Where the system allows, it has no name until it is whole."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.target = Path(os.path.realpath(user_path(path)))
+        if self.target.exists() and not self.target.is_file():
+            raise InputError(f"Cannot write {path}: it is no regular file. Give a file name.")
+        folder = self.target.parent
+        folder.mkdir(parents=True, exist_ok=True)
+        self.path = folder / f".{uuid.uuid4().hex}.part"
+        try:
+            os.stat(_OPEN_FILES)
+            self.file = os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
+        except (AttributeError, OSError):
+            self.file = self.path.open("xb")
+
+    def sync(self) -> None:
+        self.file.flush()
+        os.fsync(self.file.fileno())
+
+    def name(self) -> None:
+        if not self.path.exists():
+            with ExitStack() as stack:
+                stack.callback(os.close, files := os.open(_OPEN_FILES, os.O_RDONLY))
+                os.link(str(self.file.fileno()), self.path, src_dir_fd=files)
+        self.file.close()
+        if self.target.exists():
+            shutil.copymode(self.target, self.path)
+
+    def close(self) -> None:
+        with suppress(OSError):  # On a full disk, closing fails as the writing did.
+            self.file.close()
+        self.path.unlink(missing_ok=True)
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Yield a new file that takes the place of ``path`` only once it is whole and on disk."""
-    target = Path(os.path.realpath(user_path(path)))
-    draft = target.parent / f".{uuid.uuid4().hex}.part"
-    with accessing(path, "write"):
-        if target.exists() and not target.is_file():
-            raise InputError(f"Cannot write {path}: it is no regular file. Give a file name.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("xb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+    with accessing(path, "write"), closing(_Draft(path)) as draft:
+        yield draft.file
+        draft.sync()
+        draft.name()
+        draft.path.replace(draft.target)
+
+
+def replace_together(folder: PathLike, contents: Mapping[str, bytes | None]) -> None:
+    """Replace all of some files in a folder, or none. ``None`` removes a file.
+
+    The first file is absent while the others change, so that a mixture is never taken for whole.
+    """
+    with accessing(folder, "write"), ExitStack() as stack:
+        drafts = {n: stack.enter_context(closing(_Draft(Path(folder, n)))) for n in contents}
+        new = [drafts[name] for name, content in contents.items() if content is not None]
+        for name, draft in drafts.items():
+            draft.file.write(contents[name] or b"")
+            draft.sync()
+        for draft in new:
+            draft.name()
+        old = {d.target: d.path.with_suffix(".old") for d in drafts.values() if d.target.exists()}
+        with ExitStack() as undo:
+            for before, after in [*old.items(), *((d.path, d.target) for d in reversed(new))]:
+                before.replace(after)
+                undo.callback(after.rename, before)
+            undo.pop_all()
+        for path in old.values():
+            path.unlink()
