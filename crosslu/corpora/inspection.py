@@ -2,16 +2,17 @@
 
 import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 from crosslu.core.frame import Frame
+from crosslu.core.tags import OUTSIDE, split_tag
 from crosslu.core.utterance import Utterance
 from crosslu.core.validation import check_scheme
 from crosslu.corpora.marks import write_marks
 from crosslu.corpora.reader import Corpus
 from crosslu.corpora.spans import pieces_of
-from crosslu.text.folding import content_of
+from crosslu.text.identity import content_of, is_origin, origin_of
 
 RARE = 5
 """A label is rare if it occurs less often than this."""
@@ -26,13 +27,34 @@ def summarise(train: Corpus, test: Corpus | None = None) -> dict[str, Any]:
         facts, seen = _facts(test), set(map(content_of, train.X))
         for kind in "intents", "slots":
             facts[f"{kind}_only_in_test"] = _only(facts[kind], summary["corpus"][kind])
-        facts["also_in_training"] = sum(content_of(utterance) in seen for utterance in test.X)
+        origins = {frame.group for frame in train.y} | set(map(origin_of, seen))
+        facts["also_in_training"] = sum(
+            origin_of(content_of(u)) in origins or (is_origin(f.group) and f.group in origins)
+            for u, f in zip(test.X, test.y, strict=True)
+        )
         summary["test"] = facts
     return summary
 
 
-def _key(utterance: Utterance) -> str:
-    return " ".join(utterance.tokens).casefold()
+def _reading(utterance: Utterance, frame: Frame) -> Hashable:
+    """Return a row's labels in a form that does not depend on its spacing and punctuation."""
+    tokens = utterance.tokens
+    slots = [
+        (n, content_of([*tokens[:a], "a"]), content_of(tokens[a:b])) for n, a, b in frame.spans
+    ]
+    others = (tag for tag in frame.tags if tag != OUTSIDE and not split_tag(tag)[1])
+    return frame.intent, *slots, *others
+
+
+def _conflicts(corpus: Corpus, repeats: Iterable[list[int]]) -> Iterator[list[dict[str, Any]]]:
+    X, y = corpus.X, corpus.y
+    for rows in (rows for rows in repeats if len(rows) > 1):
+        firsts = sorted({_reading(X[row], y[row]): row for row in reversed(rows)}.values())
+        if len(firsts) > 1:
+            yield [
+                {"row": r, "intent": y[r].intent, "text": write_marks(pieces_of(X[r], y[r]))}
+                for r in firsts
+            ]
 
 
 def _only(counts: dict[str, int], known: dict[str, int]) -> dict[str, int]:
@@ -49,16 +71,16 @@ def _facts(corpus: Corpus) -> dict[str, Any]:
     else:
         slots = _counted(tag for frame in corpus.y for tag in frame.tags)
     intents = _counted(frame.intent for frame in corpus.y)
-    readings: dict[str, dict[Frame, int]] = defaultdict(dict)
-    for row, (utterance, frame) in enumerate(zip(corpus.X, corpus.y, strict=True)):
-        readings[_key(utterance)].setdefault(frame, row)
+    rows_of = defaultdict(list)
+    for row, utterance in enumerate(corpus.X):
+        rows_of[content_of(utterance)].append(row)
     return {
         "format": corpus.format,
         "splits": corpus.splits,
         "utterances": len(corpus.X),
         "tokens": sum(map(len, corpus.X)),
         "longest": max(map(len, corpus.X)),
-        "repeats": len(corpus.X) - len(readings),
+        "repeats": len(corpus.X) - len(rows_of),
         "languages": _counted(utterance.lang for utterance in corpus.X),
         "columns": sorted({name for utterance in corpus.X for name in utterance.columns or ()}),
         "gazetteers": {name: len(names) for name, names in corpus.gazetteers.items()},
@@ -68,14 +90,7 @@ def _facts(corpus: Corpus) -> dict[str, Any]:
         "slots": slots,
         "rare_intents": {label: count for label, count in intents.items() if count < RARE},
         "rare_slots": {label: count for label, count in slots.items() if count < RARE},
-        "conflicts": [
-            [
-                {"row": row, "intent": f.intent, "text": write_marks(pieces_of(corpus.X[row], f))}
-                for f, row in rows.items()
-            ]
-            for rows in readings.values()
-            if len(rows) > 1
-        ],
+        "conflicts": list(_conflicts(corpus, rows_of.values())),
     }
 
 

@@ -20,6 +20,7 @@ from crosslu.crf.training_set import row_hashes
 from crosslu.features.token_features import TokenFeatures
 from crosslu.tagger.folds import group_folds, split_groups
 from crosslu.tagger.scorer import Scorer
+from crosslu.text.identity import content_of
 from crosslu.utils.dask import shared
 from crosslu.utils.progress import show_progress, task
 
@@ -94,8 +95,9 @@ class CRFCV(TrainableCRF):
             check_number("Each of c2s", c2, 0)
         c2s = np.array(self.c2s, np.float64)
         features, labels = self._check_training(X, y, sample_weight)
-        contents = row_hashes(features, np.zeros(features.offsets[-1], np.int32))
-        groups = split_groups(contents.tolist(), labels.frames)
+        hashes = row_hashes(features, np.zeros(features.offsets[-1], np.int32)).tolist()
+        contents = list(map(content_of, features.utterances or ())) or hashes
+        groups = split_groups(contents, labels.frames, hashes)
         folds = group_folds(self.cv, groups, labels.frames, ", or use CRF")
         results = np.empty((3, len(c2s), len(folds)))
         path = np.argsort(-c2s, kind="stable")

@@ -20,7 +20,7 @@ from crosslu.evaluation.runs import Data, Run, Scores, evenly
 from crosslu.metrics.frames import row_ratios
 from crosslu.tagger.base import parts_of
 from crosslu.tagger.folds import group_folds, split_groups
-from crosslu.text.folding import content_of
+from crosslu.text.identity import content_of
 
 
 def compare(

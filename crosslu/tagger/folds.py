@@ -13,7 +13,7 @@ from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
 from crosslu.core.parameters import check_number
 from crosslu.core.validation import as_frames, as_rows
-from crosslu.text.folding import content_of
+from crosslu.text.identity import content_of, is_origin, origin_of
 
 
 def split_groups(
@@ -21,10 +21,17 @@ def split_groups(
 ) -> np.ndarray:
     """Number the rows so that those which share a group, or have equal contents, get one number.
 
-    ``contents`` stands for each row's input, for example its tokens. ``others`` are more groups.
+    ``contents`` stands for each row's input. Where it is the row's ``content_of``, the copies that
+    name it as their origin join it. ``others`` are more groups.
     """
-    links = []
-    for keys in (contents, [frame.group for frame in frames], () if others is None else others):
+    # A table gives the group 7 back as "7".
+    stated = [None if frame.group is None else str(frame.group) for frame in frames]
+    named = [(row, group) for row, group in enumerate(stated) if is_origin(group)]
+    sources = {
+        origin_of(c): row for row, c in enumerate(contents if named else ()) if isinstance(c, str)
+    }
+    links = [(row, sources[group]) for row, group in named if group in sources]
+    for keys in (contents, stated, () if others is None else others):
         first: dict[Hashable, int] = {}
         links += [(row, first.setdefault(k, row)) for row, k in enumerate(keys) if k is not None]
     graph = coo_array((np.ones(len(links)), np.transpose(links)), shape=(len(frames),) * 2)
@@ -82,9 +89,29 @@ def group_folds(
 class UtteranceFolds:
     """A ``cv`` under which no test row, copy of it or row of its ``Frame.group`` is trained on.
 
+    Rows are copies if they differ in case, spacing or punctuation alone, or if ``crosslu augment``
+    made one from the other.
+
     Parameters
     ----------
     n_splits : int, default=5
+        The number of folds.
+
+    Attributes
+    ----------
+    n_splits : int
+
+    See Also
+    --------
+    compare : Cross-validates with these folds.
+    CRFCV : Picks a penalty with these folds.
+
+    Examples
+    --------
+    >>> X = [["Wake", "me", "!"], ["hello"], ["wake", "me"], ["bye"]]
+    >>> y = [["O"] * len(tokens) for tokens in X]
+    >>> [test.tolist() for _, test in UtteranceFolds(2).split(X, y)]
+    [[0, 2], [1, 3]]
     """
 
     n_splits: int = 5

@@ -1,7 +1,6 @@
 """Tokens without the differences that rarely matter. Saved models rely on these as they are."""
 
 import unicodedata
-from typing import Any
 
 import regex
 
@@ -24,10 +23,3 @@ def plain(token: str) -> str:
     if token.isascii():
         return token.lower()
     return _ACCENTS.sub("", unicodedata.normalize("NFKD", token.casefold()))
-
-
-def content_of(row: Any) -> str:
-    """Return what makes two rows the same: their letters, whatever the case and spacing."""
-    tokens = getattr(row, "tokens", row)
-    text = tokens if isinstance(tokens, str) else "".join(map(str, tokens))
-    return "".join(text.split()).casefold()
