@@ -10,6 +10,7 @@ from crosslu.core.errors import InputError
 from crosslu.corpora.fields import field_of
 from crosslu.corpora.formats import conll, folder, jsonl, lines, rasa, snips, table
 from crosslu.corpora.source import Example, Row, Source
+from crosslu.utils.tables import find_header
 
 
 class Format(NamedTuple):
@@ -56,7 +57,7 @@ def detect_format(source: Source) -> str:
         return "atis"
     if 2 * sum(lines.ARROW in line and ":" in line for line in sample) > len(sample):
         return "pairs"
-    header = table.find_header(source.text)
+    header = find_header(source.text, table.known_fields)
     if by_suffix == "csv" or (header and header.known > 1):
         return "tsv" if header and header.delimiter == "\t" else "csv"
     return "tsv" if header and by_suffix == "tsv" and re.search(r"\[.{1,80} : ", head) else "conll"
