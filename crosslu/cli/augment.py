@@ -11,6 +11,7 @@ from crosslu.core.errors import InputError
 from crosslu.utils.files import read_text, replacing, user_path
 
 
+@flags.reads_corpora
 def augment(
     corpus: flags.CorpusPath,
     output: Annotated[Path, Option("--output", "-o", help="The corpus to write.")],
@@ -34,11 +35,8 @@ def augment(
     seed: Annotated[int, Option(min=0, help="For the variants and the errors.")] = 0,
     allow_loss: flags.AllowLoss = False,
     as_json: flags.AsJson = False,
-    split: flags.Split = None,
-    format: flags.Format = "auto",
-    encoding: flags.Encoding = "utf-8",
-    columns: flags.Columns = None,
-    errors: flags.Errors = "raise",
+    *,
+    reading: flags.Reading,
 ) -> None:
     """Write translated, round-tripped or misheard copies of a corpus, and a report.
 
@@ -57,7 +55,7 @@ def augment(
         flags.refuse_to_overwrite(path, [corpus, Path(translator), *(heard or ())])
         flags.check_writable(path)
     written = output_format(output, output_as)
-    data = flags.read(corpus, lang, split, format, encoding, columns, errors)
+    data = flags.read(corpus, lang, reading)
     source = flags.source_language(data.X, codes, lang)
     options: dict[str, Any] = {"source": source, "n_variants": variants, "random_state": seed}
     augmenter: Any
@@ -70,7 +68,7 @@ def augment(
     else:
         augmenter = crosslu.SpeechNoise(**options)
         if heard:
-            texts = (read_text(path, encoding).removesuffix("\n") for path in heard)
+            texts = (read_text(path, reading.encoding).removesuffix("\n") for path in heard)
             augmenter.fit(*(text.split("\n") for text in texts))
     new = augmenter.augment(data.X, data.y)
     if not new.X:

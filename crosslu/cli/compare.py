@@ -11,6 +11,7 @@ from crosslu.cli import flags
 from crosslu.core.errors import InputError
 
 
+@flags.reads_corpora
 def compare(
     files: Annotated[
         list[str],
@@ -23,7 +24,6 @@ def compare(
         "report"
     ),
     lang: Annotated[str | None, Option(help="The training language.")] = None,
-    split: flags.Split = None,
     test_split: Annotated[
         str | None, Option(help="The split of each TEST, or else of TRAIN.")
     ] = None,
@@ -37,6 +37,8 @@ def compare(
     dask: flags.Dask = None,
     fresh: Annotated[bool, Option("--fresh", help="Neither reuse nor keep runs.")] = False,
     as_json: flags.AsJson = False,
+    *,
+    reading: flags.Reading,
 ) -> None:
     """Compare models, and write a report. Without a test corpus, cross-validate.
 
@@ -57,7 +59,7 @@ def compare(
     if files[0].lower().endswith(".toml"):
         if (
             files[1:]
-            or split
+            or reading != flags.Reading()
             or test_split
             or to
             or model
@@ -69,8 +71,9 @@ def compare(
     else:
         if not to and (mt_model or mt_url or translator != "auto"):
             raise InputError("The translator needs a language to port to: add --to.")
-        train = _given(path=files[0], split=split)
-        tests = _tests(files[1:] or files[:1] * bool(test_split), test_split, to)
+        how = _given(**vars(reading))
+        train = how | {"path": files[0]}
+        tests = _tests(files[1:] or files[:1] * bool(test_split), how | {"split": test_split}, to)
         settings = _given(train=train, tests=tests, translator=translator, **options)
         experiment = make_experiment(settings | {"models": _models(to, model or [])}, Path())
     for name in REPORT_FILES:
@@ -109,13 +112,13 @@ def _given(**settings: Any) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value}
 
 
-def _tests(files: list[str], split: str | None, to: str | None) -> dict[str, dict[str, str]]:
+def _tests(files: list[str], how: dict[str, Any], to: str | None) -> dict[str, dict[str, str]]:
     if to and not files:
         raise InputError(f"--to needs a test corpus in {to}, after the training corpus.")
     tests = {}
     for given in files:
         match = None if os.path.exists(given) else re.fullmatch(r"([\w-]{2,12})=(.+)", given)
         code, path = match.groups() if match else (None, given)
-        tests[given] = _given(path=path, split=split, lang=code)
+        tests[given] = _given(path=path, lang=code, **how)
     names = [Path(test["path"]).stem for test in tests.values()]
     return dict(zip(names, tests.values(), strict=True)) if len({*names}) == len(names) else tests

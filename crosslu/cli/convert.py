@@ -12,17 +12,15 @@ from crosslu.cli import flags
 from crosslu.utils.files import user_path
 
 
+@flags.reads_corpora
 def convert(
     corpus: flags.CorpusPath,
     output: Annotated[Path, Argument(metavar="OUTPUT", help="The file or folder to write.")],
     to: Annotated[str, Option(help="The format to write; by default the suffix tells.")] = "auto",
     allow_loss: flags.AllowLoss = False,
     lang: flags.Lang = None,
-    split: flags.Split = None,
-    format: flags.Format = "auto",
-    encoding: flags.Encoding = "utf-8",
-    columns: flags.Columns = None,
-    errors: flags.Errors = "raise",
+    *,
+    reading: flags.Reading,
 ) -> None:
     """Write a corpus in another format.
 
@@ -30,10 +28,8 @@ def convert(
     """
     from crosslu.corpora.splits import locate
 
-    flags.refuse_to_overwrite(output, [locate(user_path(corpus), lang, split)])
-    data = flags.read(
-        corpus, lang, split, format, encoding, columns, errors, one_split=not allow_loss
-    )
+    flags.refuse_to_overwrite(output, [locate(user_path(corpus), lang, reading.split)])
+    data = flags.read(corpus, lang, reading, one_split=not allow_loss)
     left_out = [*data.unread, *(f"the list {name}" for name in data.gazetteers)]
     if left_out := left_out + ["the splits"] * (len(data.splits) > 1):
         warnings.warn(f"Not carried over: {', '.join(left_out)}.", stacklevel=1)

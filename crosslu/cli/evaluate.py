@@ -6,17 +6,15 @@ import crosslu
 from crosslu.cli import flags
 
 
+@flags.reads_corpora
 def evaluate(
     model: flags.ModelPath,
     corpus: flags.CorpusPath,
     lang: flags.Lang = None,
-    split: flags.Split = None,
     as_json: flags.AsJson = False,
-    format: flags.Format = "auto",
-    encoding: flags.Encoding = "utf-8",
-    columns: flags.Columns = None,
-    errors: flags.Errors = "raise",
     allow_remote: flags.AllowRemote = False,
+    *,
+    reading: flags.Reading,
 ) -> None:
     """Score a model on a labelled corpus.
 
@@ -27,7 +25,7 @@ def evaluate(
 
     loaded = crosslu.load(model, allow_remote=allow_remote)
     _, tagger = unwrap(loaded)
-    data = flags.read(corpus, lang, split, format, encoding, columns, errors)
+    data = flags.read(corpus, lang, reading)
     if not any(u.lang for u in data.X):
         flags.warn_of_unstated_language(loaded)
     gold, predicted = data.y, as_frames(loaded.predict(data.X))

@@ -5,7 +5,7 @@ import tomllib
 import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from crosslu.core.errors import InputError
 from crosslu.core.languages import primary_language
 from crosslu.core.parameters import as_list
 from crosslu.corpora.formats.folder import parallel_files
+from crosslu.corpora.options import Reading
 from crosslu.corpora.reader import read_corpus
 from crosslu.evaluation.named_files import named_paths
 from crosslu.tagger.folds import UtteranceFolds
@@ -30,7 +31,7 @@ _NUMBER, _NAMES = (int, float), (str, list)
 _TRANSLATOR = {"translator": str, "mt_model": str, "mt_url": str}
 _EXPERIMENT = {"train": (str, dict, list), "tests": dict, "models": dict, "lang": str}
 _EXPERIMENT |= {"seeds": list, "cv": int, "baseline": str, **_TRANSLATOR}
-_READING = dict.fromkeys(["lang", "split", "format", "encoding", "errors"], str) | {"columns": list}
+_READING = {"lang": str} | {option.name: option.metadata["kinds"] for option in fields(Reading)}
 _CORPUS = {"path": str, "corpus": str, "rows": int, **_READING}
 _MODEL: dict[str, Any] = {
     "model": str,

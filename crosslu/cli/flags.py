@@ -1,11 +1,14 @@
 """The options and steps that several commands have in common."""
 
+import inspect
 import json
 import os
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import fields
 from enum import StrEnum
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,22 +16,17 @@ from typer import Argument, Option
 
 import crosslu
 from crosslu.core.errors import InputError
+from crosslu.corpora.options import Reading
 from crosslu.utils.files import user_path
 
 if TYPE_CHECKING:
     from crosslu.core.utterance import Utterance
     from crosslu.corpora.reader import Corpus
 
-FORMAT_NAMES = "conll, folder, atis, pairs, jsonl, massive, snips, rasa, csv, tsv or multiatis"
-
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
 CorpusPath = Annotated[Path, Argument(metavar="CORPUS", help="A labelled file or folder.")]
 Lang = Annotated[str | None, Option(help="The language of the input, such as es.")]
-Split = Annotated[str | None, Option(help="Read only this split: train, dev or test.")]
-Format = Annotated[str, Option(help=f"The format of the input: {FORMAT_NAMES}.")]
 Encoding = Annotated[str, Option(help="The encoding of the input.")]
-Columns = Annotated[str | None, Option(help="Names for further CoNLL columns, as in pos,ne.")]
-Errors = Annotated[str, Option(help="For bad rows: raise, skip, or repair broken tags.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 AllowLoss = Annotated[
     bool, Option("--allow-loss", help="Write even if the format cannot hold everything.")
@@ -72,22 +70,36 @@ def check_writable(output: Path) -> None:
         raise InputError(f"Cannot write {output}: {folder} is no folder that you can write to.")
 
 
-def read(
-    path: Path,
-    lang: str | None,
-    split: str | None,
-    format: str,
-    encoding: str,
-    columns: str | None,
-    errors: str,
-    *,
-    one_split: bool = True,
-) -> "Corpus":
+def reads_corpora(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command one option for each field of its parameter ``reading``, a ``Reading``."""
+    signature = inspect.signature(command)
+    parameters = [p for p in signature.parameters.values() if p.name != "reading"]
+    for option in fields(Reading):
+        flag = Option(help=option.metadata["help"])
+        parameters.append(
+            inspect.Parameter(
+                option.name,
+                inspect.Parameter.KEYWORD_ONLY,
+                default=option.default,
+                annotation=Annotated[str | None, flag],
+            )
+        )
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        reading = Reading(**{option.name: given.pop(option.name) for option in fields(Reading)})
+        command(reading=reading, **given)
+
+    vars(run)["__signature__"] = signature.replace(parameters=parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def read(path: Path, lang: str | None, reading: Reading, *, one_split: bool = True) -> "Corpus":
     """Read a corpus. With ``one_split``, refuse one that mixes training and test rows."""
     from crosslu.corpora.reader import read_corpus
 
-    names = None if columns is None else [name.strip() for name in columns.split(",")]
-    corpus = read_corpus(path, lang, split, format, encoding=encoding, columns=names, errors=errors)
+    corpus = read_corpus(path, lang, **vars(reading))
     if one_split and len(corpus.splits) > 1:
         raise InputError(
             f"{path} holds the splits {', '.join(corpus.splits)}: choose one with --split."

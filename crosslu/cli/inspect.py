@@ -1,6 +1,6 @@
 """``crosslu inspect``."""
 
-import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +8,10 @@ from typer import Argument, Option
 
 import crosslu
 from crosslu.cli import flags
+from crosslu.utils.spreadsheets import archive_members
 
 
+@flags.reads_corpora
 def inspect(
     corpus: Annotated[Path, Argument(metavar="CORPUS|MODEL", help="A corpus or a model file.")],
     test: Annotated[
@@ -19,27 +21,24 @@ def inspect(
     top: Annotated[int, Option(min=1, help="Features to show for each label of a model.")] = 5,
     as_json: flags.AsJson = False,
     lang: flags.Lang = None,
-    split: flags.Split = None,
-    format: flags.Format = "auto",
-    encoding: flags.Encoding = "utf-8",
-    columns: flags.Columns = None,
-    errors: flags.Errors = "raise",
+    *,
+    reading: flags.Reading,
 ) -> None:
     """Show a corpus's sizes, labels, conflicts and overlap, or a model's strongest features.
 
     Example: crosslu inspect train.csv test.csv
     """
-    if corpus.suffix == ".crosslu" or (zipfile.is_zipfile(corpus) and corpus.suffix != ".xlsx"):
+    if corpus.suffix == ".crosslu" or "manifest.json" in archive_members(corpus):
         _inspect_model(corpus, top, as_json)
         return
     from crosslu.corpora.inspection import describe, summarise
 
-    options = format, encoding, columns, errors
     compared = test is not None or test_split is not None
-    train = flags.read(corpus, lang, split, *options, one_split=compared)
+    train = flags.read(corpus, lang, reading, one_split=compared)
     held_out = None
     if compared:
-        held_out = flags.read(test or corpus, None if test else lang, test_split, *options)
+        reading = replace(reading, split=test_split)
+        held_out = flags.read(test or corpus, None if test else lang, reading)
     summary = summarise(train, held_out)
     print(flags.json_line(summary) if as_json else describe(summary))
 

@@ -23,6 +23,7 @@ class Strategy(StrEnum):
     test = "test"
 
 
+@flags.reads_corpora
 def train(
     corpora: Annotated[
         list[Path],
@@ -35,6 +36,9 @@ def train(
     search: Annotated[bool, Option("--search", help="Cross-validate the regularisation.")] = False,
     to: Annotated[list[str] | None, Option(help="A language to port the model to.")] = None,
     labelled: Annotated[Path | None, Option(help="Labelled rows in that language.")] = None,
+    allow_new_labels: Annotated[
+        bool, Option("--allow-new-labels", help="Let --labelled add intents and slots.")
+    ] = False,
     strategy: Annotated[Strategy, Option(help="How to port it.")] = Strategy.auto,
     translator: flags.Translator = "auto",
     mt_model: flags.MtModel = None,
@@ -45,11 +49,8 @@ def train(
     seed: Annotated[int, Option(help="For the neural models.")] = 0,
     dask: flags.Dask = None,
     as_json: flags.AsJson = False,
-    split: flags.Split = None,
-    format: flags.Format = "auto",
-    encoding: flags.Encoding = "utf-8",
-    columns: flags.Columns = None,
-    errors: flags.Errors = "raise",
+    *,
+    reading: flags.Reading,
 ) -> None:
     """Train a model, and port it to other languages if asked.
 
@@ -67,20 +68,23 @@ def train(
         raise InputError("The translator and the strategy need a language to port to: add --to.")
     choices: dict[str, str] = {}
     if pick or corpora[0].suffix.lower() == ".toml":
-        unchanged = model, format, encoding, errors
-        others = [corpora[1:], lang, search, to, speech, vectors, encoder, split, seed, columns]
-        if any(others) or unchanged != ("crf", "auto", "utf-8", "raise"):
+        others = [corpora[1:], lang, search, to, speech, vectors, encoder, seed]
+        if any(others) or (model, reading) != ("crf", flags.Reading()):
             raise InputError("With an experiment file, give only --pick and --output.")
         estimator, X, y = _picked(corpora[0], pick, output)
     else:
         from crosslu.cli import recipes
+        from crosslu.corpora.known_labels import check_known_labels
         from crosslu.transfer.ported import STRATEGIES
 
         if dask and not search:
             raise InputError("--dask is for --search.")
-        options = split, format, encoding, columns, errors
-        parts = [flags.read(path, lang, *options) for path in corpora]
-        parts += [flags.read(labelled, targets[0], *options)] if labelled else []
+        parts = [flags.read(path, lang, reading) for path in corpora]
+        if labelled:
+            main = [frame for part in parts for frame in part.y]
+            parts.append(flags.read(labelled, targets[0], reading))
+            if not allow_new_labels:
+                check_known_labels(main, parts[-1].y, str(labelled))
         X, y = [u for part in parts for u in part.X], [frame for part in parts for frame in part.y]
         if any({"synonym", "synonyms"}.intersection(part.unread) for part in parts):
             warnings.warn(

@@ -126,7 +126,7 @@ def read_corpus(
     check_choice("errors", errors, ["raise", "skip", "repair"])
     Utterance((), lang)
     given = user_path(path)
-    names = [columns] if isinstance(columns, str) else columns
+    names = [name.strip() for name in columns.split(",")] if isinstance(columns, str) else columns
     source = Source(locate(given, lang, split), encoding, names)
     if format == "auto":
         format = detect_format(source)
