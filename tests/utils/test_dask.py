@@ -1,8 +1,12 @@
 """On a real Dask cluster, whose workers stand in another folder and so miss relative paths."""
 
+import gc
 import os
+import threading
+import time
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 from sklearn.model_selection import GridSearchCV
@@ -101,6 +105,19 @@ def test_few_fits_are_spread_over_all_workers(client):
         assert all(count > before[worker] for worker, count in executed().items())
 
 
+def test_a_search_sends_its_corpus_once_and_the_cluster_then_forgets_it(client):
+    X, Counted.sent = [Counted(TEST[0][0].tokens, "en"), *TEST[0][1:]], 0
+    with cl.on_dask(client, X, TEST[1]):
+        for c2 in (0.1, 1):
+            GridSearchCV(cl.JointTagger(), {"tagger__crf__c2": [c2]}, cv=3).fit(X, TEST[1])
+    assert Counted.sent == 1
+    gc.collect()
+    deadline = time.monotonic() + 20
+    while any(client.has_what().values()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not any(client.has_what().values())
+
+
 def test_a_cluster_of_one_thread_does_the_work():
     from distributed import Client
 
@@ -165,3 +182,16 @@ def test_a_model_that_no_worker_can_load_fails_alone(client):
     with cl.on_dask(client), pytest.warns(UserWarning, match="'x' failed: .*not on this worker"):
         result = cl.compare({"a": cl.JointTagger(), "x": Unloadable()}, TRAIN, {"t": TEST})
     assert [run.model for run in result.runs] == ["a"]
+
+
+def test_a_lost_scheduler_is_named():
+    from distributed import Client, LocalCluster
+
+    options = {"processes": False, "dashboard_address": "127.0.0.1:0", "host": "127.0.0.1"}
+    with (
+        LocalCluster(n_workers=1, protocol="tcp://", **options) as cluster,
+        Client(cluster.scheduler_address, timeout=2, set_as_default=False) as own,
+    ):
+        threading.Timer(0.5, cluster.close).start()
+        with pytest.raises(cl.InputError, match="no longer answers"), cl.on_dask(own):
+            joblib.Parallel()(joblib.delayed(time.sleep)(1) for _ in range(99))
