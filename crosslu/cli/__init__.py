@@ -1,7 +1,5 @@
 """The command line. Each command imports what it needs when it runs, so that help is quick."""
 
-import atexit
-import gc
 import os
 import sys
 import warnings
@@ -69,10 +67,6 @@ def _show_warning(message: Warning | str, *details: object, **more: object) -> N
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit: 0 if all is well, 1 for bad input, 2 for bad usage."""
-    if arguments is None:
-        # Searching the libraries' objects for cycles would take a quarter of a short run.
-        gc.set_threshold(200_000)
-        atexit.register(gc.freeze)
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
