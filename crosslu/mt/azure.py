@@ -6,8 +6,6 @@ from html.parser import HTMLParser
 from typing import Any
 from urllib.parse import urlsplit
 
-import requests
-
 from crosslu.core.errors import InputError, TranslationError
 from crosslu.core.languages import base_language
 from crosslu.mt.base import MarkingTranslator
@@ -91,11 +89,8 @@ class AzureTranslator(Service, MarkingTranslator):
             headers["Ocp-Apim-Subscription-Region"] = region
         query = {"api-version": "3.0", "from": _code(source), "to": _code(target)}
         options = query | {"textType": kind, "category": self.category}
-        with requests.Session() as session:
-            body = [{"Text": text} for text in texts]
-            answer = self._post(
-                session, f"{url}/translate", key, headers, params=options, json=body
-            )
+        body = [{"Text": text} for text in texts]
+        answer = self._post(f"{url}/translate", key, headers, body, **options)
         try:
             return [
                 item["translations"][0]["text"].strip()

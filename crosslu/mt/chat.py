@@ -8,8 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 from urllib.parse import urlsplit
 
-import requests
-
 from crosslu.core.errors import InputError, TranslationError
 from crosslu.core.languages import language_name
 from crosslu.core.parameters import check_number
@@ -81,8 +79,8 @@ class ChatTranslator(Service, CachedTranslator):
         return [texts[k : k + self.n_parallel] for k in range(0, len(texts), self.n_parallel)]
 
     def _run(self, texts: list[str], source: str, target: str) -> list[str]:
-        with requests.Session() as session, ThreadPoolExecutor(self.n_parallel) as pool:
-            return list(pool.map(lambda text: self._ask(session, text, source, target), texts))
+        with ThreadPoolExecutor(self.n_parallel) as pool:
+            return list(pool.map(lambda text: self._ask(text, source, target), texts))
 
     def _body(self, text: str, source: str, target: str) -> dict[str, Any]:
         prompt = (self.prompt or _PROMPT).replace("{source}", language_name(source))
@@ -98,10 +96,10 @@ class ChatTranslator(Service, CachedTranslator):
         usual = ["CROSSLU_CHAT_KEY", *["OPENAI_API_KEY"] * is_trusted]
         return read_key(self.key_variable or next(filter(os.environ.get, usual), None))
 
-    def _ask(self, session: requests.Session, text: str, source: str, target: str) -> str:
+    def _ask(self, text: str, source: str, target: str) -> str:
         url, key = f"{check_address('base_url', self.base_url)}/chat/completions", self._key()
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        answer = self._post(session, url, key, headers, json=self._body(text, source, target))
+        answer = self._post(url, key, headers, self._body(text, source, target))
         try:
             choice = answer["choices"][0]
             ending, content = choice.get("finish_reason"), choice["message"].get("content") or ""

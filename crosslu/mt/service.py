@@ -1,14 +1,17 @@
 """Calling a translation service over HTTP."""
 
+import json
 import os
 import random
-import time
-from typing import Any
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 import requests
+from requests.adapters import HTTPAdapter
+from urllib3 import BaseHTTPResponse, Retry
 from urllib3.exceptions import InvalidHeader
-from urllib3.util import Retry
 
 from crosslu.core.errors import InputError, TranslationError
 from crosslu.core.parameters import check_number
@@ -53,7 +56,7 @@ class Service(Connecting):
         super().__setattr__(name, value)
 
     def _post(
-        self, session: requests.Session, url: str, key: str, headers: dict[str, str], **parts: Any
+        self, url: str, key: str, headers: Mapping[str, str], body: object, **query: str | None
     ) -> Any:
         """Return the JSON of the answer, after waiting out rate limits and passing faults."""
         if not self._may_connect:
@@ -63,51 +66,66 @@ class Service(Connecting):
             )
         check_number("timeout", self.timeout, 0.001)
         check_number("max_retries", self.max_retries, 0, whole=True)
-        for attempt in range(self.max_retries + 1):
-            wait = min(_LONGEST_WAIT, _FIRST_WAIT * 2.0 ** min(attempt, 10)) * random.uniform(
-                1, 1.25
-            )
-            try:
+        retry = _Retry(
+            self.max_retries,
+            connect=_CONNECTION_RETRIES,
+            read=_CONNECTION_RETRIES,
+            other=_CONNECTION_RETRIES,
+            allowed_methods=None,
+            status_forcelist=_PASSING,
+        )
+        try:
+            with requests.Session() as session:
+                session.mount(f"{urlsplit(url).scheme}://", HTTPAdapter(max_retries=retry))
                 # A redirect would carry the key elsewhere, and .netrc would replace it.
                 answer = session.post(
                     url,
+                    params=query,
+                    json=body,
                     headers=headers,
                     timeout=self.timeout,
                     allow_redirects=False,
                     auth=lambda request: request,
-                    **parts,
                 )
-                if answer.status_code == 200:
-                    return answer.json()
-            except requests.JSONDecodeError:
-                raise TranslationError(
-                    f"{url} did not answer in JSON: check the address."
-                ) from None
-            except requests.RequestException as error:
-                fault = f"did not answer ({type(error).__name__}): check the address and network"
-                is_final = attempt >= _CONNECTION_RETRIES
-            else:
-                fault = f"answered {answer.status_code}: {_reason(answer, key)}"
-                wait = _asked_wait(answer, wait)
-                is_final = answer.status_code not in _PASSING or wait > _LONGEST_ASKED_WAIT
-                is_final |= any(code in answer.text for code in _OUT_OF_CREDIT)
-            if is_final or attempt == self.max_retries:
-                break
-            time.sleep(wait)
+            if answer.status_code != 200:
+                raise _Refusal(answer.status_code, answer.text or answer.reason)
+            return answer.json()
+        except requests.JSONDecodeError:
+            raise TranslationError(f"{url} did not answer in JSON: check the address.") from None
+        except requests.RequestException as error:
+            fault = f"did not answer ({type(error).__name__}): check the address and network"
+        except _Refusal as refusal:
+            fault = f"answered {refusal.args[0]}: {_reason(refusal.args[1], key)}"
         raise TranslationError(f"{url} {fault}. What was translated so far is kept.")
 
 
-def _reason(answer: requests.Response, key: str) -> str:
-    try:
-        error = answer.json()["error"]
+class _Refusal(Exception):
+    """The status and the text of a last answer."""
+
+
+class _Retry(Retry):
+    """Waits from the first retry on, and gives up at once where waiting cannot help."""
+
+    def get_backoff_time(self) -> float:
+        wait = _FIRST_WAIT * 2.0 ** min(len(self.history) - 1, 10)
+        return min(_LONGEST_WAIT, wait) * random.uniform(1, 1.25)
+
+    def get_retry_after(self, response: BaseHTTPResponse) -> float | None:
+        with suppress(InvalidHeader):
+            return super().get_retry_after(response)
+        return None
+
+    def increment(self, *arguments: Any, **options: Any) -> Self:
+        if (response := options.get("response")) is not None:
+            text = response.read(decode_content=True).decode(errors="replace")
+            is_long = (self.get_retry_after(response) or 0) > _LONGEST_ASKED_WAIT
+            if not self.total or is_long or any(code in text for code in _OUT_OF_CREDIT):
+                raise _Refusal(response.status, text or response.reason)
+        return super().increment(*arguments, **options)
+
+
+def _reason(text: str, key: str) -> str:
+    with suppress(ValueError, TypeError, KeyError):
+        error = json.loads(text)["error"]
         text = f"{error['message']} (code {error.get('code')})"
-    except (ValueError, TypeError, KeyError):
-        text = answer.text or answer.reason
     return " ".join((text.replace(key, "***") if key else text).split())[:300]
-
-
-def _asked_wait(answer: requests.Response, otherwise: float) -> float:
-    try:
-        return Retry().parse_retry_after(answer.headers["Retry-After"])
-    except (KeyError, InvalidHeader):
-        return otherwise

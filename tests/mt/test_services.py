@@ -11,7 +11,6 @@ import pytest
 from sklearn.base import clone
 
 import crosslu as cl
-from crosslu.mt import service
 from crosslu.utils.cache import cache_folder
 from tests.toy import toy_corpus
 
@@ -42,7 +41,10 @@ def server(monkeypatch):
                 usual = [{"translations": [{"text": shout(item["Text"])}]} for item in body]
             else:
                 usual = chat_answer(shout(body["messages"][-1]["content"]))
-            status, headers, answer = (state.script and state.script.pop(0)) or (200, {}, usual)
+            step = (state.script and state.script.pop(0)) or (200, {}, usual)
+            if step == "drop":
+                return
+            status, headers, answer = step
             self.send_response(status)
             for header in headers.items():
                 self.send_header(*header)
@@ -55,7 +57,7 @@ def server(monkeypatch):
     for name in ("AZURE_TRANSLATOR_KEY", "CROSSLU_CHAT_KEY"):
         monkeypatch.setenv(name, KEY)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(service, "time", SimpleNamespace(sleep=state.waits.append))
+    monkeypatch.setattr("urllib3.util.retry.time", SimpleNamespace(sleep=state.waits.append))
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as httpd:
         threading.Thread(target=httpd.serve_forever, args=[0.01], daemon=True).start()
         state.url, state.stop = f"http://127.0.0.1:{httpd.server_port}", httpd.server_close
@@ -128,7 +130,8 @@ def test_openais_key_goes_to_no_other_host(monkeypatch):
 
 
 def test_rate_limits_and_passing_faults_are_waited_out(server, translator):
-    server.script = [(429, {"Retry-After": "7"}, {}), (503, {}, b"busy"), (500, {}, {})]
+    server.script = [(429, {"Retry-After": "7"}, {}), (503, {"Retry-After": "?"}, b"busy")]
+    server.script.append((500, {}, {}))
     assert translator.translate(["a"], "en", "es") == ["ao"]
     assert server.waits == [7, pytest.approx(1.125, abs=0.125), pytest.approx(2.25, abs=0.25)]
 
@@ -155,6 +158,14 @@ def test_errors_name_the_cause_and_no_key(server, translator, answer, n_requests
         translator.translate(["a"], "en", "es")
     assert KEY not in str(caught.value)
     assert len(server.requests) == n_requests
+
+
+def test_a_dropped_connection_is_tried_three_times(server, translator):
+    server.script = ["drop"] * 9
+    with pytest.raises(cl.TranslationError, match="did not answer .ConnectionError"):
+        translator.translate(["a"], "en", "es")
+    assert len(server.requests) == 3
+    assert server.waits == [pytest.approx(0.5625, abs=0.0625), pytest.approx(1.125, abs=0.125)]
 
 
 def test_a_failed_run_keeps_what_it_paid_for(server):
