@@ -56,7 +56,7 @@ class Service(Connecting):
         super().__setattr__(name, value)
 
     def _post(
-        self, url: str, key: str, headers: Mapping[str, str], body: object, **query: str | None
+        self, url: str, key: str, headers: Mapping[str, str], body: Any, **query: str | None
     ) -> Any:
         """Return the JSON of the answer, after waiting out rate limits and passing faults."""
         if not self._may_connect:

@@ -56,14 +56,16 @@ def on_dask(cluster: "str | Client", *data: object) -> Iterator[None]:
     from crosslu.utils.dask_backend import DaskBackend
 
     with ExitStack() as stack:
-        if not isinstance(cluster, Client):
-            if not (isinstance(cluster, str) and cluster):
-                raise InputError(f"Wanted a scheduler's address or a Client, got {cluster!r}.")
+        if isinstance(cluster, Client):
+            client = cluster
+        elif not (isinstance(cluster, str) and cluster):
+            raise InputError(f"Wanted a scheduler's address or a Client, got {cluster!r}.")
+        else:
             try:
-                cluster = stack.enter_context(Client(cluster, timeout=10, set_as_default=False))
+                client = stack.enter_context(Client(cluster, timeout=10, set_as_default=False))
             except (OSError, ValueError) as error:
                 raise InputError(f"No Dask scheduler answers at {cluster}: {error}") from None
-        backend = DaskBackend(cluster, data)
+        backend = DaskBackend(client, data)
         stack.enter_context(joblib.parallel_config(backend, n_jobs=-1))
         stack.callback(_backend.reset, _backend.set(backend))
         try:

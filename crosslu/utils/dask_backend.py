@@ -38,7 +38,7 @@ class DaskBackend(ParallelBackendBase):
         self._lasting = {id(value): value for value in data}
         self._shared = dict(self._lasting)
         self._sent: dict[int, Future] = {}
-        self._running: dict[Future, str | None] = {}
+        self._running: dict[Outcome, str | None] = {}
 
     def share(self, value: object) -> None:
         """Keep a value out of the jobs of the next call that hold it."""
