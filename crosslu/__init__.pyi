@@ -1,8 +1,10 @@
+from .align.base import Aligner as Aligner
 from .align.embeddings import SimAligner as SimAligner
 from .align.lexical import LexicalAligner as LexicalAligner
 from .align.projection import project as project
 from .align.strings import StringAligner as StringAligner
 from .augment.augmentation import Augmentation as Augmentation
+from .augment.base import Augmenter as Augmenter
 from .augment.round_trip import RoundTrip as RoundTrip
 from .augment.speech import SpeechNoise as SpeechNoise
 from .augment.translate import Translate as Translate
@@ -40,6 +42,7 @@ from .metrics.frames import token_accuracy as token_accuracy
 from .metrics.values import value_f1 as value_f1
 from .mt.apertium import ApertiumTranslator as ApertiumTranslator
 from .mt.azure import AzureTranslator as AzureTranslator
+from .mt.base import Translator as Translator
 from .mt.chat import ChatTranslator as ChatTranslator
 from .mt.hf import HFTranslator as HFTranslator
 from .mt.table import TableTranslator as TableTranslator
@@ -47,6 +50,9 @@ from .neural.blstm.estimator import BLSTMCRF as BLSTMCRF
 from .neural.transformer.estimator import TransformerCRF as TransformerCRF
 from .persist.archive import load as load
 from .persist.archive import save as save
+from .persist.registry import register as register
+from .tagger.base import BaseTagger as BaseTagger
+from .tagger.contract import check_tagger as check_tagger
 from .tagger.folds import UtteranceFolds as UtteranceFolds
 from .tagger.inference import nbest as nbest
 from .tagger.inference import parse as parse

@@ -56,10 +56,8 @@ class Witness(cl.JointTagger):
         self.intents_ = " ".join(sorted({frame.intent for frame in y}))
         return super().fit(X, y)
 
-    def _hypotheses(self, X, n):
-        return [
-            [h.with_intent(self.intents_, 1.0) for h in row] for row in super()._hypotheses(X, n)
-        ]
+    def rank(self, X, n):
+        return [[h.with_intents([(self.intents_, 1.0)]) for h in row] for row in super().rank(X, n)]
 
 
 def leaks(model, X, y):

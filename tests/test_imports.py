@@ -7,19 +7,19 @@ import pytest
 
 PACKAGE = Path(__file__).parents[1] / "crosslu"
 BASICS = "core utils text"
-TAGGERS = f"{BASICS} chain metrics persist.registry persist.state tagger"
+TAGGERS = f"{BASICS} chain metrics persist tagger"
 MAY_IMPORT = {
     "core": "",
     "chain": "",
     "utils": "core",
     "persist": "core utils __version__",
-    "text": "core persist.registry persist.state",
+    "text": "core persist",
     "metrics": BASICS,
     "corpora": BASICS,
-    "hub": f"{BASICS} persist.registry persist.state",
-    "mt": f"{BASICS} persist.registry persist.state hub",
-    "align": f"{BASICS} persist.registry persist.state chain hub",
-    "tagger": f"{TAGGERS} persist.archive align.projection",
+    "hub": f"{BASICS} persist",
+    "mt": f"{BASICS} persist hub",
+    "align": f"{BASICS} persist chain hub",
+    "tagger": f"{TAGGERS} align.projection",
     "features": f"{TAGGERS} hub",
     "crf": f"{TAGGERS} features align.projection",
     "intents": f"{TAGGERS} features crf hub",
@@ -27,7 +27,7 @@ MAY_IMPORT = {
     "augment": f"{TAGGERS} align mt hub",
     "transfer": f"{TAGGERS} align mt augment intents neural",
     "evaluation": f"{TAGGERS} crosslu __version__",
-    "cli": f"{TAGGERS} crosslu __version__ corpora intents transfer evaluation",
+    "cli": f"{TAGGERS} crosslu __version__ corpora crf intents transfer evaluation",
 }
 
 

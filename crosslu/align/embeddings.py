@@ -16,6 +16,7 @@ from crosslu.core.errors import InputError
 from crosslu.core.parameters import check_choice, check_number
 from crosslu.hub.pieces import Pieces
 from crosslu.hub.pretrained import Pretrained, open_engine
+from crosslu.persist.registry import register
 from crosslu.utils.consent import Connecting
 from crosslu.utils.optional import require
 from crosslu.utils.progress import task
@@ -27,6 +28,7 @@ _MODELS = {
 _PIECES_AT_ONCE, _TOKENS_IN_MEMORY = 512, 20_000
 
 
+@register("SimAligner")
 class SimAligner(Connecting, Aligner):
     """Links the words whose vectors are most alike (Jalili Sabet et al. 2020).
 
@@ -50,8 +52,18 @@ class SimAligner(Connecting, Aligner):
         How much of two words' mean similarities is taken off theirs, so that a word which is like
         all others attracts no links. 0 is the paper's method.
     precision : {"int8", "float32"}, default="int8"
+        That of the encoder's weights.
     device : str, default="auto"
         A CUDA GPU if CTranslate2 can use one, which takes the libraries of CUDA 12.
+
+    See Also
+    --------
+    LexicalAligner : Learns from the translations, and needs no download.
+
+    Examples
+    --------
+    >>> SimAligner().align(["red car"], ["coche rojo"])  # doctest: +SKIP
+    [[(0, 1), (1, 0)]]
     """
 
     def __init__(

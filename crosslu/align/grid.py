@@ -14,6 +14,7 @@ from crosslu.core.errors import InputError
 from crosslu.core.limits import MAX_ALIGNED_TOKENS
 from crosslu.text.folding import plain
 from crosslu.text.inputs import as_utterances
+from crosslu.utils.ordering import sorted_ranks
 
 Sentences = list[Sequence[str]]
 _CELLS_AT_ONCE = 1 << 21
@@ -45,7 +46,9 @@ def _number(sentences: Sentences) -> tuple[list[str], np.ndarray, np.ndarray]:
     words: dict[str, int] = {}
     numbers = {token: words.setdefault(plain(token), len(words)) for token in dict.fromkeys(tokens)}
     lengths = np.fromiter(map(len, sentences), np.intp, len(sentences))
-    return list(words), np.fromiter(map(numbers.__getitem__, tokens), np.intp, len(tokens)), lengths
+    names, ranks = sorted_ranks(list(words))
+    found = np.fromiter(map(numbers.__getitem__, tokens), np.intp, len(tokens))
+    return names, ranks[found].astype(np.intp), lengths
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,7 @@ class Grid:
     Attributes
     ----------
     source_words, target_words : list of str
-        The distinct plain words.
+        The distinct plain words, in alphabetical order.
     heights, widths : (n_pairs,) int
         The lengths of the sources and of the targets.
     starts : (n_pairs + 1,) int

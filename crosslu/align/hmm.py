@@ -10,7 +10,6 @@ import numpy as np
 from crosslu.chain.jit import kernel
 
 REACH = 4
-_UNALIGNED = 0.1
 
 
 @kernel
@@ -42,7 +41,7 @@ def _copy_pair(cells: np.ndarray, states_are_rows: bool, table: np.ndarray, back
 
 
 @kernel
-def _solve(table: np.ndarray, jumps: np.ndarray) -> None:
+def _solve(table: np.ndarray, jumps: np.ndarray, unaligned: float) -> None:
     """Turn the emissions in ``table[step, state]`` into probabilities.
 
     State 0 is the position before the sentence, and the last one that after it.
@@ -64,7 +63,7 @@ def _solve(table: np.ndarray, jumps: np.ndarray) -> None:
         _jump(padded, backward, far, moved)
         for i in range(states):
             arrivals[t, i] = moved[i]
-            alpha[i] = alpha[i] * scale * _UNALIGNED + moved[i] * table[t, i]
+            alpha[i] = alpha[i] * scale * unaligned + moved[i] * table[t, i]
         scales[t] = scale = 1 / alpha.sum()
     beta = np.empty(states)
     for i in range(states):
@@ -77,7 +76,7 @@ def _solve(table: np.ndarray, jumps: np.ndarray) -> None:
             table[t, i] = work[i] * arrivals[t, i] * scale
         _jump(padded, onward, far, moved)
         for i in range(states):
-            beta[i] = (moved[i] * shares[i] + beta[i] * _UNALIGNED) * scale
+            beta[i] = (moved[i] * shares[i] + beta[i] * unaligned) * scale
 
 
 @kernel
@@ -88,6 +87,7 @@ def link_probabilities(
     n_steps: np.ndarray,
     states_are_rows: bool,
     jumps: np.ndarray,
+    unaligned: float,
 ) -> np.ndarray:
     """Return for each cell the probability that its step's token was emitted by its state's.
 
@@ -98,7 +98,7 @@ def link_probabilities(
     for pair in range(len(n_steps)):
         table = np.zeros((n_steps[pair], n_states[pair] + 2))
         _copy_pair(emissions[starts[pair] :], states_are_rows, table, False)
-        _solve(table, jumps)
+        _solve(table, jumps, unaligned)
         _copy_pair(result[starts[pair] :], states_are_rows, table, True)
     return result
 

@@ -1,10 +1,10 @@
 """Alignment across languages, learned from parallel text."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -12,22 +12,23 @@ from sklearn.exceptions import NotFittedError
 from crosslu.align.base import GridAligner
 from crosslu.align.grid import Grid, check_pairs
 from crosslu.align.hmm import count_jumps, link_probabilities
+from crosslu.align.priors import AlignmentPriors
 from crosslu.chain.jit import kernel
 from crosslu.core.errors import InputError
 from crosslu.core.parameters import check_number
+from crosslu.core.protocols import AnyAligner, Texts
+from crosslu.persist.registry import register
+from crosslu.persist.state import ensure
 
 # The jumps expected before any text is seen: from four back to four on, and then any longer one.
 _JUMPS = np.array([0.012, 0.02, 0.04, 0.08, 0.1, 0.5, 0.12, 0.04, 0.02, 0.008])
 _JUMP_PRIOR = 50.0
 _JUMP_DOUBT = 0.3  # People reorder more freely than the translator that is learned from.
-_STEM = 4
-_PRIOR = 1.0  # How many sightings of a word the evidence of its stem and spelling is worth.
-_NOVELTY = 0.3  # How readily a known word translates to one that is new.
-_COGNATE = 0.5
 _LEAST_COUNT = 0.01
 _MOST_CELLS = 1 << 23  # Pairs of tokens to learn from: about 100,000 utterances.
 
 
+@register("LexicalAligner")
 class LexicalAligner(GridAligner):
     """Aligns translations with two word-alignment HMMs, one each way, trained to agree.
 
@@ -44,17 +45,35 @@ class LexicalAligner(GridAligner):
     Attributes
     ----------
     source_words_, target_words_ : list of str
+        In alphabetical order.
     counts_ : sparse array
         How often each source word was linked to each target word.
     jumps_ : array
         What was learned of word order, each way.
+
+    See Also
+    --------
+    SimAligner : Needs no parallel text, but an encoder.
+
+    Examples
+    --------
+    >>> english = ["red car", "red sky", "my car"]
+    >>> spanish = ["coche rojo", "cielo rojo", "mi coche"]
+    >>> LexicalAligner().fit(english, spanish).align(["red car"], ["coche rojo"])
+    [[(0, 1), (1, 0)]]
     """
+
+    source_words_: list[str]
+    target_words_: list[str]
+    counts_: csr_array
+    jumps_: NDArray[np.float64]
+    priors_: AlignmentPriors
 
     def __init__(self, n_iter: int = 8, threshold: float = 0.25) -> None:
         self.n_iter = n_iter
         self.threshold = threshold
 
-    def fit(self, sources: Any, targets: Any) -> Self:
+    def fit(self, sources: Texts, targets: Texts) -> Self:
         """Learn which words translate which; of a very large corpus, from an even sample."""
         check_number("n_iter", self.n_iter, 1, whole=True)
         pairs = list(dict.fromkeys(zip(*check_pairs(sources, targets), strict=True)))
@@ -62,7 +81,8 @@ class LexicalAligner(GridAligner):
         pairs = pairs[:: 1 + n_cells // _MOST_CELLS]
         grid = Grid.of([source for source, _ in pairs], [target for _, target in pairs])
         words, alike = (grid.source_words, grid.target_words), grid.similarities()
-        lexicon = _Lexicon(*words, csr_array((len(words[0]), len(words[1]))))
+        priors = AlignmentPriors()
+        lexicon = _Lexicon(*words, csr_array((len(words[0]), len(words[1]))), priors)
         jumps = np.ones((2, len(_JUMPS)))
         for iteration in range(1, self.n_iter + 1):
             links = np.sqrt(np.multiply(*_probabilities(grid, lexicon, alike, jumps)))
@@ -73,11 +93,17 @@ class LexicalAligner(GridAligner):
             agreed = np.bincount(grid.cells, links, len(alike))
             kept = agreed >= _LEAST_COUNT
             counts = csr_array((agreed[kept], tuple(grid.couples[:, kept])), lexicon.counts.shape)
-            lexicon = _Lexicon(*words, counts)
+            lexicon = _Lexicon(*words, counts, priors)
         self.__dict__.pop("_lexicon", None)
-        self.source_words_, self.target_words_ = words
+        (self.source_words_, self.target_words_), self.priors_ = words, priors
         self.counts_, self.jumps_ = lexicon.counts.astype(np.float32), jumps
         return self
+
+    def check_state(self) -> None:
+        sizes = len(self.source_words_), len(self.target_words_)
+        ensure(
+            (self.counts_.shape, self.jumps_.shape) == (sizes, (2, len(_JUMPS))), self, "the sizes"
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in super().__getstate__().items() if key != "_lexicon"}
@@ -86,7 +112,7 @@ class LexicalAligner(GridAligner):
     def _lexicon(self) -> "_Lexicon":
         if not hasattr(self, "counts_"):
             raise NotFittedError("This LexicalAligner is not fitted yet: call fit first.")
-        return _Lexicon(self.source_words_, self.target_words_, self.counts_)
+        return _Lexicon(self.source_words_, self.target_words_, self.counts_, self.priors_)
 
     def _choose(self, grid: Grid) -> np.ndarray:
         check_number("threshold", self.threshold, 0, 1)
@@ -122,23 +148,32 @@ class _Level:
 
 
 class _Lexicon:
-    def __init__(self, source_words: list[str], target_words: list[str], counts: csr_array) -> None:
-        self.counts = counts
-        self.levels = [_Level((source_words, target_words), counts, cut) for cut in (_STEM, None)]
+    def __init__(
+        self,
+        source_words: list[str],
+        target_words: list[str],
+        counts: csr_array,
+        priors: AlignmentPriors,
+    ) -> None:
+        self.counts, self.priors = counts, priors
+        self.levels = [
+            _Level((source_words, target_words), counts, cut) for cut in (priors.stem, None)
+        ]
 
     def odds(self, grid: Grid, alike: np.ndarray) -> list[np.ndarray]:
         """Return, each way, how much likelier a couple's one word makes the other than chance."""
         sides = grid.source_words, grid.target_words
         # The longer two words, the less likely it is by chance that they are spelled alike.
         strength = 10 * 3.0 ** np.array([min(len(word), 5) for word in sides[0]])[grid.couples[0]]
-        spelling = 1 + strength * (np.maximum(alike - _COGNATE, 0) / (1 - _COGNATE)) ** 2
+        cognate, beliefs = self.priors.cognate, (self.priors.weight, self.priors.novelty)
+        spelling = 1 + strength * (np.maximum(alike - cognate, 0) / (1 - cognate)) ** 2
         odds = [spelling.copy(), spelling.copy()]
         for level in self.levels:
             i, j = (level.find(side, sides[side])[grid.couples[side]] for side in (0, 1))
             counts, (of_source, of_target) = level.counts[i, j], level.totals
             counts *= of_source.sum() + 1
-            _weigh_in(odds[0], counts, of_source, i, of_target, j)
-            _weigh_in(odds[1], counts, of_target, j, of_source, i)
+            _weigh_in(odds[0], counts, of_source, i, of_target, j, *beliefs)
+            _weigh_in(odds[1], counts, of_target, j, of_source, i, *beliefs)
         # Counts cannot tell apart two words that always occur together, so spelling counts again.
         again = np.sqrt(spelling)
         return [way * again for way in odds]
@@ -152,12 +187,14 @@ def _weigh_in(
     given_words: np.ndarray,
     of_emitted: np.ndarray,
     emitted_words: np.ndarray,
+    prior: float,
+    novelty: float,
 ) -> None:
     """Refine each couple's odds by its count at one level, and by the totals of its words."""
     for k in range(len(odds)):
-        given, emitted = of_given[given_words[k]], of_emitted[emitted_words[k]] + _PRIOR
-        unseen = _PRIOR / emitted * given * _NOVELTY
-        odds[k] = (counts[k] / emitted + (unseen + _PRIOR) * odds[k]) / (given + _PRIOR)
+        given, emitted = of_given[given_words[k]], of_emitted[emitted_words[k]] + prior
+        unseen = prior / emitted * given * novelty
+        odds[k] = (counts[k] / emitted + (unseen + prior) * odds[k]) / (given + prior)
 
 
 def _probabilities(
@@ -166,7 +203,10 @@ def _probabilities(
     if len(grid.cells) == 0:
         return [np.zeros(0), np.zeros(0)]
     ways = zip(lexicon.odds(grid, alike), _sides(grid), jumps, strict=True)
-    return [link_probabilities(odds[grid.cells], *side, of_way) for odds, side, of_way in ways]
+    return [
+        link_probabilities(odds[grid.cells], *side, of_way, lexicon.priors.unaligned)
+        for odds, side, of_way in ways
+    ]
 
 
 def _sides(grid: Grid) -> list[tuple[np.ndarray, np.ndarray, np.ndarray, bool]]:
@@ -177,13 +217,13 @@ def _sides(grid: Grid) -> list[tuple[np.ndarray, np.ndarray, np.ndarray, bool]]:
     ]
 
 
-def check_aligner(aligner: Any) -> None:
+def check_aligner(aligner: object) -> None:
     """Refuse what cannot align, before anything is translated."""
-    if aligner is not None and (isinstance(aligner, type) or not hasattr(aligner, "align")):
+    if aligner is not None and (isinstance(aligner, type) or not isinstance(aligner, AnyAligner)):
         raise InputError(f"Wanted an aligner such as LexicalAligner(), got {aligner!r}.")
 
 
-def fit_aligner(aligner: Any, sources: Sequence[Any], targets: Sequence[Any]) -> Any:
+def fit_aligner(aligner: AnyAligner | None, sources: Texts, targets: Texts) -> AnyAligner:
     """Return a fitted clone of an aligner, or of the default one."""
     fitted = LexicalAligner() if aligner is None else clone(aligner, safe=False)
     fitted.fit(sources, targets)

@@ -8,8 +8,11 @@ from crosslu.core.frame import Frame
 from crosslu.core.tags import OUTSIDE, Span, Tag, broken_tags, detect_scheme, spell_spans
 
 Links = list[tuple[int, int]]
-_UNLINKED = -0.2  # A token with no link is bridged, but does not extend a span.
-_FOREIGN = -0.6  # A token that belongs elsewhere is bridged too, but two are not.
+BRIDGING = (-0.2, -0.6)
+"""What a token inside a span costs, beside 1 for a linked one: with no link, or a link elsewhere.
+
+So either kind is bridged but extends no span, and two of the second kind are not bridged.
+"""
 
 
 def project(frame: Frame | Sequence[Tag], links: Iterable[tuple[int, int]], n_tokens: int) -> Frame:
@@ -22,9 +25,20 @@ def project(frame: Frame | Sequence[Tag], links: Iterable[tuple[int, int]], n_to
     Parameters
     ----------
     frame : Frame or tags
-    links : iterable of (source token, target token)
+        The labels of the first sentence.
+    links : iterable of (int, int)
+        Pairs of a token of that sentence and one of the other.
     n_tokens : int
         The length of the other sentence.
+
+    Returns
+    -------
+    Frame
+        The labels of the other sentence.
+
+    See Also
+    --------
+    Aligner : Finds the links.
 
     Examples
     --------
@@ -37,13 +51,17 @@ def project(frame: Frame | Sequence[Tag], links: Iterable[tuple[int, int]], n_to
 
 
 def project_frame(
-    frame: Frame, links: Links, n_tokens: int, scheme: str | None
+    frame: Frame,
+    links: Links,
+    n_tokens: int,
+    scheme: str | None,
+    bridging: tuple[float, float] = BRIDGING,
 ) -> tuple[Frame, list[int]]:
     """Return the moved frame in a scheme, and for each of its spans the one that it came from."""
     sources = _sources_of(links, len(frame.tags), n_tokens)
     if scheme is None:
         return replace(frame, tags=[frame.tags[s[0]] if s else None for s in sources]), []
-    placed = _place(frame.spans, sources)
+    placed = _place(frame.spans, sources, bridging)
     tags: list[Tag] = list(spell_spans(placed, n_tokens, scheme))
     if not all(isinstance(tag, str) for tag in frame.tags):
         for token, linked in enumerate(sources):
@@ -80,7 +98,9 @@ def _sources_of(links: Links, n_sources: int, n_tokens: int) -> list[list[int]]:
     return sources
 
 
-def _place(spans: list[Span], sources: list[list[int]]) -> dict[Span, int]:
+def _place(
+    spans: list[Span], sources: list[list[int]], bridging: tuple[float, float]
+) -> dict[Span, int]:
     """Give each span its best free run of tokens. Those with fewest linked tokens choose first."""
     owner = {i: k for k, span in enumerate(spans) for i in range(span.start, span.end)}
     shares: list[dict[int, float]] = [{} for _ in spans]
@@ -94,7 +114,7 @@ def _place(spans: list[Span], sources: list[list[int]]) -> dict[Span, int]:
         for token in range(min(shares[k], default=0), max(shares[k], default=-1) + 1):
             if score <= 0:
                 score, start = 0.0, token
-            gain = shares[k].get(token, _FOREIGN if sources[token] else _UNLINKED)
+            gain = shares[k].get(token, bridging[bool(sources[token])])
             score = 0.0 if taken[token] else score + gain
             if score > best[0]:
                 best = score, start, token + 1

@@ -7,12 +7,14 @@ from crosslu.align.base import GridAligner
 from crosslu.align.grid import Grid
 from crosslu.chain.jit import kernel
 from crosslu.core.parameters import check_number
+from crosslu.persist.registry import register
 
 _CONTEXT = 0.1  # The worth of alike neighbours, beside 1 for equal words.
 _DISTANCE = 0.05
 _WIDEST_GAP = 3
 
 
+@register("StringAligner")
 class StringAligner(GridAligner):
     """Aligns a sentence with a noisy copy of it, in any word order. It needs no fitting.
 
@@ -23,6 +25,10 @@ class StringAligner(GridAligner):
     ----------
     threshold : float, default=0.6
         The least similarity of two spellings, from 0 to 1, that pairs them.
+
+    See Also
+    --------
+    LexicalAligner, SimAligner : For two languages.
 
     Examples
     --------
@@ -37,7 +43,7 @@ class StringAligner(GridAligner):
         check_number("threshold", self.threshold, 0, 1)
         alike = grid.similarities()
         alike = np.where(alike >= self.threshold, alike, 0)[grid.cells]
-        scores = _with_context(alike, grid.starts, grid.heights, grid.widths)
+        scores = self._in_context(alike, grid)
         chosen = np.zeros(len(scores), bool)
         for first, stop, width in zip(
             *(a.tolist() for a in (grid.starts[:-1], grid.starts[1:], grid.widths)), strict=True
@@ -48,6 +54,9 @@ class StringAligner(GridAligner):
         chosen &= alike > 0
         _link_replacements(chosen, grid.starts, grid.heights, grid.widths)
         return chosen
+
+    def _in_context(self, alike: np.ndarray, grid: Grid) -> np.ndarray:
+        return _with_context(alike, grid.starts, grid.heights, grid.widths)
 
 
 @kernel

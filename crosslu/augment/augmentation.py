@@ -1,20 +1,23 @@
 """What an augmenter returns."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
 from crosslu.core.frame import Frame
 from crosslu.core.utterance import Utterance
+from crosslu.persist.registry import register
+from crosslu.persist.state import Role, Saved
 
 MOST_VARIANTS = 64
 _MOST_SCORED = 50_000
 
 
+@register("AugmentationReport")
 @dataclass(frozen=True)
-class AugmentationReport:
+class AugmentationReport(Saved):
     """What became of the rows.
 
     Attributes
@@ -35,6 +38,7 @@ class AugmentationReport:
     changed_values : dict of str to int
         By slot, the values that came back changed; in another language, with other digits.
     commonest_changes : list of (slot, old value, new value, count)
+        These are parts of training texts, so a model file leaves them out.
     """
 
     n_rows: int
@@ -51,6 +55,9 @@ class AugmentationReport:
         """Return the fields, ready for ``json.dumps``."""
         return asdict(self)
 
+    def for_saving(self, role: Role) -> Self:
+        return replace(self, commonest_changes=[])
+
     def __str__(self) -> str:
         reasons = [f"{n:,} {reason.replace('_', ' ')}" for reason, n in self.dropped.items() if n]
         parts = [f"kept {self.n_kept:,} of {self.n_rows:,} rows ({self.n_unchanged:,} unchanged)"]
@@ -66,22 +73,35 @@ class AugmentationReport:
 
 @dataclass(frozen=True, eq=False)
 class Augmentation:
-    """New labelled rows.
+    """New labelled rows, as an augmenter returns them.
 
-    Attributes
+    Parameters
     ----------
     X : list of Utterance
+        The rows.
     y : list of Frame
         With the intent, weight and group of their sources.
-    source : (n_new,) int
+    source : sequence of int
         The row that each came from.
-    report : AugmentationReport
+    report : AugmentationReport, optional
+        How many rows were kept, changed and dropped.
+
+    See Also
+    --------
+    Augmenter : What makes one.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> new = cl.SpeechNoise(rate=0, source="en").augment(["gate 9"], [["O", "B-gate"]])
+    >>> new.X[0].tokens, new.source.tolist(), new.report.n_kept
+    (('gate', 'nine'), [0], 1)
     """
 
     X: list[Utterance]
     y: list[Frame]
-    source: np.ndarray
-    report: AugmentationReport
+    source: np.ndarray | Sequence[int]
+    report: AugmentationReport | None = None
 
 
 def corpus_bleu(outputs: Sequence[Utterance], references: Sequence[Utterance]) -> float:

@@ -4,8 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from crosslu.augment.translating import TranslatingAugmenter
+from crosslu.core.parameters import as_list
+from crosslu.core.protocols import AnyAligner, AnyTranslator
+from crosslu.persist.registry import register
 
 
+@register("RoundTrip")
 class RoundTrip(TranslatingAugmenter):
     """Translates into another language and back, which adds MT noise (He et al. 2013).
 
@@ -37,9 +41,9 @@ class RoundTrip(TranslatingAugmenter):
 
     def __init__(
         self,
-        translator: Any,
+        translator: AnyTranslator,
         pivot: str | Sequence[str],
-        aligner: Any = None,
+        aligner: AnyAligner | None = None,
         source: str | None = None,
         filter: bool = True,
         *,
@@ -57,6 +61,9 @@ class RoundTrip(TranslatingAugmenter):
         self.protect = protect
         self.substitute = substitute
         self.random_state = random_state
+
+    def pivot_languages(self) -> list[str]:
+        return [code for code in as_list(self.pivot) if isinstance(code, str)]
 
     def _others(self) -> tuple[str, Any]:
         return "pivot", self.pivot

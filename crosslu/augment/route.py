@@ -10,8 +10,10 @@ from crosslu.align.projection import Links
 from crosslu.augment.edits import Row
 from crosslu.augment.faults import has_new_marks, is_loop
 from crosslu.core.limits import MAX_ALIGNED_TOKENS
+from crosslu.core.protocols import AnyAligner, AnyTranslator
 from crosslu.core.utterance import Utterance
-from crosslu.mt.calls import check_translator, text_of, translate
+from crosslu.mt.base import as_translator
+from crosslu.mt.calls import text_of, translate
 from crosslu.mt.copies import is_copy
 from crosslu.mt.marks import Marked, mark, slots_at, unmark
 from crosslu.text.splitter import Splitter
@@ -32,20 +34,22 @@ class Route:
     """The languages that rows pass through, the first being their own, and the means."""
 
     languages: Sequence[str]
-    translator: Any
-    aligner: Any
+    translator: AnyTranslator
+    aligner: AnyAligner | None
     splitter: Splitter
     filter: bool
 
     def follow(self, rows: list[Row], scheme: str | None, n_best: int) -> list[list[Outcome]]:
         """Return an outcome for each row: of the best translation, and of any next best ones."""
-        check_translator(self.translator)
-        can_mark = scheme and self.aligner is None and hasattr(self.translator, "translate_marked")
+        translator = as_translator(self.translator)
+        can_mark = scheme and self.aligner is None and translator.carries_markers
         if can_mark and not any(u.columns or {*map(type, f.tags)} - {str} for u, f in rows):
             return [self._with_markers(rows)]
         texts = [text_of(u) for u, _ in rows]
-        if n_best > 1 and hasattr(self.translator, "translate_n_best"):
-            ranked = self.translator.translate_n_best(texts, *self.languages[:2], n_best)
+        if n_best > 1 and translator.ranks_translations:
+            ranked = translator.translate_n_best(
+                texts, self.languages[0], self.languages[1], n_best
+            )
             firsts = [list(outputs) for outputs in zip(*ranked, strict=True)]
         else:
             firsts = [translate(self.translator, texts, *self.languages[:2])]
@@ -63,7 +67,7 @@ class Route:
         located = [(u if u.text else replace(u, text=text_of(u))).located() for u, _ in rows]
         stages: list[list[Marked]] = [[mark(*p, s) for p, s in zip(located, spans, strict=True)]]
         for pair in pairwise(self.languages):
-            stages.append(self.translator.translate_marked(stages[-1], *pair))
+            stages.append(as_translator(self.translator).translate_marked(stages[-1], *pair))
         outcomes = self._judge(rows, [list(map(unmark, stage)) for stage in stages])
         for outcome, marked, own in zip(outcomes, stages[-1], spans, strict=True):
             found = enumerate(slots_at(marked, outcome.utterance.offsets or ()))

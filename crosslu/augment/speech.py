@@ -10,7 +10,6 @@ from typing import Any, Self
 import numpy as np
 from rapidfuzz import fuzz, process
 from rapidfuzz.distance import Levenshtein
-from sklearn.base import BaseEstimator
 
 from crosslu.augment.augmentation import (
     MOST_VARIANTS,
@@ -19,14 +18,17 @@ from crosslu.augment.augmentation import (
     corpus_bleu,
     has_same_words,
 )
+from crosslu.augment.base import Augmenter
 from crosslu.augment.edits import Row, function_words, python_random, rewrite
 from crosslu.augment.spoken_forms import spoken
 from crosslu.core.errors import InputError
 from crosslu.core.languages import base_language, primary_language
 from crosslu.core.parameters import check_number
+from crosslu.core.protocols import Annotations, Texts
 from crosslu.core.tags import OUTSIDE
 from crosslu.core.utterance import Utterance
 from crosslu.core.validation import as_rows
+from crosslu.persist.registry import register
 from crosslu.text.atoms import spaced_words
 from crosslu.text.inputs import as_utterances, check_training
 
@@ -36,7 +38,8 @@ _PRIOR = 2.0  # How many sightings of a word the general errors are worth.
 _NEIGHBOURS, _MOST_CANDIDATES = 5, 2000
 
 
-class SpeechNoise(BaseEstimator):
+@register("SpeechNoise")
+class SpeechNoise(Augmenter):
     """Rewrites utterances as a speech recogniser might hear them.
 
     Numbers are spelled out, case and punctuation go, and some words are dropped, added or swapped
@@ -55,12 +58,18 @@ class SpeechNoise(BaseEstimator):
     source : str, optional
         The language of the utterances that state none.
     random_state : int, RandomState or None, default=0
+        Draws the errors.
 
     Attributes
     ----------
     heard_ : dict of str to Counter
         For each word, what was heard in its place and how often.
     error_rate_ : float
+        The share of words that were misheard.
+
+    See Also
+    --------
+    MultiStyle : Trains on the noisy rows.
 
     Examples
     --------
@@ -68,6 +77,9 @@ class SpeechNoise(BaseEstimator):
     >>> new.X[0].tokens, new.y[0].tags
     (('gate', 'twenty', 'one'), ('O', 'B-gate', 'I-gate'))
     """
+
+    heard_: dict[str, Counter[str]]
+    error_rate_: float
 
     def __init__(
         self,
@@ -83,7 +95,7 @@ class SpeechNoise(BaseEstimator):
         self.source = source
         self.random_state = random_state
 
-    def fit(self, references: Any, hypotheses: Any) -> Self:
+    def fit(self, references: Texts, hypotheses: Texts) -> Self:
         """Learn from what was said and what was recognised, as texts or token lists."""
         said, found = _word_lists(references, "references"), _word_lists(hypotheses, "hypotheses")
         if len(said) != len(found) or not any(said):
@@ -95,7 +107,7 @@ class SpeechNoise(BaseEstimator):
         for reference, hypothesis in zip(said, found, strict=True):
             for word, words in zip(reference, _heard_as(reference, hypothesis), strict=False):
                 heard[word][" ".join(words)] += 1
-        self.heard_ = dict(heard)
+        self.heard_ = {word: Counter(dict(sorted(heard[word].items()))) for word in sorted(heard)}
         plain = [(c[word], c.total()) for word, c in heard.items() if word.isalpha()] or [(1, 1)]
         self.error_rate_ = 1 - sum(right for right, _ in plain) / sum(n for _, n in plain)
         return self
@@ -105,7 +117,7 @@ class SpeechNoise(BaseEstimator):
         vars(twin).update({name: value for name, value in vars(self).items() if name[-1] == "_"})
         return twin
 
-    def augment(self, X: Any, y: Any) -> Augmentation:
+    def augment(self, X: Texts, y: Annotations) -> Augmentation:
         """Return noisy copies of the rows."""
         rate = getattr(self, "error_rate_", _RATE) if self.rate is None else self.rate
         check_number("rate", rate, 0, 1)

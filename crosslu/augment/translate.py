@@ -4,8 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from crosslu.augment.translating import TranslatingAugmenter
+from crosslu.core.parameters import as_list
+from crosslu.core.protocols import AnyAligner, AnyTranslator
+from crosslu.persist.registry import register
 
 
+@register("Translate")
 class Translate(TranslatingAugmenter):
     """Translates the training data into the target language.
 
@@ -21,9 +25,9 @@ class Translate(TranslatingAugmenter):
 
     def __init__(
         self,
-        translator: Any,
+        translator: AnyTranslator,
         target: str | Sequence[str],
-        aligner: Any = None,
+        aligner: AnyAligner | None = None,
         source: str | None = None,
         filter: bool = True,
         *,
@@ -41,6 +45,9 @@ class Translate(TranslatingAugmenter):
         self.protect = protect
         self.substitute = substitute
         self.random_state = random_state
+
+    def target_languages(self) -> list[str]:
+        return [code for code in as_list(self.target) if isinstance(code, str)]
 
     def _others(self) -> tuple[str, Any]:
         return "target", self.target

@@ -1,14 +1,14 @@
 """New training rows from machine translation."""
 
 import random
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from crosslu.align.lexical import check_aligner
 from crosslu.align.projection import project_columns, project_frame
@@ -19,16 +19,18 @@ from crosslu.augment.augmentation import (
     corpus_bleu,
     has_same_words,
 )
+from crosslu.augment.base import Augmenter
 from crosslu.augment.edits import Row, function_words, python_random, rewrite, vary
 from crosslu.augment.route import Outcome, Route
 from crosslu.augment.slot_values import Values
 from crosslu.core.errors import InputError
 from crosslu.core.languages import base_language, primary_language
 from crosslu.core.parameters import as_list, check_number
+from crosslu.core.protocols import Annotations, AnyAligner, AnyTranslator, Texts
 from crosslu.core.utterance import Utterance
 from crosslu.text.inputs import check_training
-from crosslu.text.splitter import Splitter
 
+_ROWS_FOR_VARIANTS = 1000  # Enough to tell which words are function words.
 _REASONS = ("empty", "loop", "unknown_token", "lost_slot")
 
 
@@ -45,11 +47,11 @@ class _Work:
     counts: Counter[str] = field(default_factory=Counter)
 
 
-class TranslatingAugmenter(BaseEstimator, ABC):
+class TranslatingAugmenter(Augmenter):
     """Translates each utterance, and moves its labels onto the result."""
 
-    translator: Any
-    aligner: Any
+    translator: AnyTranslator
+    aligner: AnyAligner | None
     source: str | None
     filter: bool
     n_variants: int | None
@@ -63,7 +65,13 @@ class TranslatingAugmenter(BaseEstimator, ABC):
     def _others(self) -> tuple[str, Any]:
         """Return the name and the value of the parameter that has the other languages."""
 
-    def augment(self, X: Any, y: Any) -> Augmentation:
+    def for_corpus(self, n_rows: int) -> Self:
+        twin = copy(self)
+        if self.n_variants is None and n_rows >= _ROWS_FOR_VARIANTS:
+            twin.n_variants = 2
+        return twin
+
+    def augment(self, X: Texts, y: Annotations) -> Augmentation:
         """Return new rows for each usable row in the source language."""
         n_variants = 1 if self.n_variants is None else self.n_variants
         check_number("n_variants", n_variants, 1, MOST_VARIANTS, whole=True)
@@ -78,7 +86,7 @@ class TranslatingAugmenter(BaseEstimator, ABC):
         places = [k for k, u in enumerate(utterances) if base_language(u.lang or source) == source]
         rows = [(utterances[k], labels.frames[k]) for k in places]
         originals = [u for u, _ in rows]
-        splitter = Splitter.learn(originals)
+        splitter = utterances.splitter
         values = Values(self.protect, self.substitute, labels.frames, splitter)
         work = _Work(rows, labels.scheme, n_variants, values, python_random(self.random_state))
         made = [

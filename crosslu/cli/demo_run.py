@@ -2,7 +2,7 @@
 
 from importlib.metadata import files
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import crosslu as cl
 from crosslu.core.errors import InputError
@@ -46,7 +46,7 @@ def run_demo(translator: Any = None, neural: bool = True) -> tuple[dict[str, Any
         scores.setdefault(run.model, {})[run.test] = run.scores
     summary = {
         "utterances": {"train": len(train[0])} | {lang: len(y) for lang, (_, y) in tests.items()},
-        "round_trip": model.estimator_.reports_[0].to_dict(),
+        "round_trip": cast(cl.MultiStyle, model.estimator_).reports_[0].to_dict(),
         "scores": scores,
         "parses": [parse.to_dict() for parse in cl.parse(model, SENTENCES, lang="es")],
     }

@@ -143,7 +143,7 @@ def warn_of_unstated_language(model: Any) -> None:
     from crosslu.tagger.inference import taggers_in
 
     for tagger in taggers_in(model):
-        if others := " or ".join(getattr(tagger, "aligners_", ())):
+        if isinstance(tagger, crosslu.TranslateTest) and (others := " or ".join(tagger.aligners_)):
             warnings.warn(
                 f"Reading the input as {tagger.primary_}; for {others}, add --lang.", stacklevel=1
             )

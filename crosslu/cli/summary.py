@@ -2,12 +2,15 @@
 
 from typing import Any
 
-from crosslu.tagger.inference import inner_models, taggers_in, unwrap
+from crosslu.crf.fitted import FittedCRF
+from crosslu.tagger.inference import taggers_in, unwrap
+from crosslu.transfer.multistyle import MultiStyle
+from crosslu.transfer.translate_test import TranslateTest
 
 
 def _outline(model: Any) -> str:
     tagger = unwrap(model)[1]
-    name, inner = type(tagger).__name__, list(map(_outline, inner_models(tagger)))
+    name, inner = type(tagger).__name__, list(map(_outline, tagger.children()))
     return f"{name}({', '.join(inner)})" if len(inner) > 1 else " > ".join([name, *inner])
 
 
@@ -18,13 +21,13 @@ def describe(model: Any, n_features: int = 0) -> dict[str, Any]:
     summary["labels"] = len(taggers[-1].classes_)
     summary["has_intents"] = taggers[0].has_intents_
     for tagger in taggers:
-        if hasattr(tagger, "aligners_"):
+        if isinstance(tagger, TranslateTest):
             summary["languages"] = [tagger.primary_, *tagger.aligners_]
-        if hasattr(tagger, "reports_"):
+        if isinstance(tagger, MultiStyle):
             summary.setdefault("augmentation", []).extend(map(str, tagger.reports_))
         for name in ("c2_", "best_score_", "best_epoch_"):
             if hasattr(tagger, name):
                 summary.setdefault(name[:-1], getattr(tagger, name))
-        if n_features and hasattr(tagger, "top_features") and "features" not in summary:
+        if n_features and isinstance(tagger, FittedCRF) and "features" not in summary:
             summary["features"] = tagger.top_features(n_features)
     return summary

@@ -9,10 +9,11 @@ from typing import Any
 
 from crosslu.core.errors import InputError
 from crosslu.core.parameters import is_listlike
+from crosslu.core.ranking import IntentRanking
 from crosslu.core.tags import Span, Tag, find_spans
 
 _LONGEST_REMEMBERED = 64
-_remembered_spans = lru_cache(maxsize=1 << 15)(find_spans)
+_remembered_spans = lru_cache(maxsize=1 << 12)(find_spans)
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,10 +26,15 @@ class Frame:
         One per token, kept as a tuple. ``None`` marks an unlabelled token, and a set of tags a
         token that has one of them.
     intent : str, optional
+        What the utterance asks for.
     weight : float, default=1.0
         How much the row counts in training, times any ``sample_weight``. Outside equality.
     group : hashable, optional
         Rows of one group stay together in every inner split. Outside equality.
+
+    See Also
+    --------
+    Utterance : The tokens that a frame labels.
 
     Examples
     --------
@@ -64,9 +70,10 @@ class Frame:
 class Hypothesis:
     """A predicted frame, and how sure the model is of it.
 
-    Attributes
+    Parameters
     ----------
     frame : Frame
+        The tags, and the most probable intent.
     probability : float
         Of the whole tag sequence.
     span_confidences : sequence of float
@@ -75,6 +82,18 @@ class Hypothesis:
         The probability of ``frame.intent``, if there is one.
     span_translations : sequence of str or None, or None
         Each span's value in the model's own language, where the utterance was translated.
+    intent_ranking : sequence of (str, float)
+        Every intent with its probability, best first. By default, the frame's own alone.
+
+    See Also
+    --------
+    nbest : Gives several for each utterance.
+
+    Examples
+    --------
+    >>> guess = Hypothesis(Frame(["B-city"], "weather"), 0.8, [0.8], 0.9)
+    >>> guess.intent_ranking
+    (('weather', 0.9),)
     """
 
     frame: Frame
@@ -82,12 +101,19 @@ class Hypothesis:
     span_confidences: Sequence[float]
     intent_confidence: float | None = None
     span_translations: Sequence[str | None] | None = None
+    intent_ranking: Sequence[tuple[str, float]] = field(default=(), repr=False)
 
-    def with_intent(self, intent: str | None, confidence: float | None) -> "Hypothesis":
-        """Return the same tags with an intent."""
-        frame = Frame(self.frame.tags, intent)
+    def __post_init__(self) -> None:
+        if self.frame.intent is not None and not self.intent_ranking:
+            confidence = 1.0 if self.intent_confidence is None else self.intent_confidence
+            object.__setattr__(self, "intent_ranking", ((self.frame.intent, confidence),))
+
+    def with_intents(self, ranking: Sequence[tuple[str, float]]) -> "Hypothesis":
+        """Return the same tags with a distribution over intents, which may be empty."""
+        intent, confidence = IntentRanking.of(ranking).best if ranking else (None, None)
+        frame, values = Frame(self.frame.tags, intent), self.span_translations
         return Hypothesis(
-            frame, self.probability, self.span_confidences, confidence, self.span_translations
+            frame, self.probability, self.span_confidences, confidence, values, ranking
         )
 
 

@@ -1,14 +1,37 @@
 """What an application wants from a model."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
+
+_RANKED_IN_JSON = 10
 
 
 @dataclass(frozen=True, slots=True)
 class Slot:
-    """A filled slot. ``value`` is ``text[start:end]`` of the user's own text.
+    """A filled slot of a ``Parse``.
 
-    ``translation`` is the value in the model's own language, where the text was translated.
+    Parameters
+    ----------
+    name : str
+        The slot's name, such as "city".
+    value : str
+        ``text[start:end]`` of the user's own text.
+    start, end : int
+        Where the value stands, in characters.
+    confidence : float
+        The probability of this slot with exactly these ends.
+    translation : str, optional
+        The value in the model's own language, where the text was translated.
+
+    See Also
+    --------
+    parse : Gives the slots of a text.
+
+    Examples
+    --------
+    >>> Slot("city", "Oslo", 3, 7, 0.9).to_dict()
+    {'name': 'city', 'value': 'Oslo', 'start': 3, 'end': 7, 'confidence': 0.9}
     """
 
     name: str
@@ -26,22 +49,44 @@ class Slot:
 
 @dataclass(frozen=True, slots=True)
 class Parse:
-    """The reading of one text.
+    """The intent and slots of one text.
 
-    ``confidence`` is the probability of the intent or, from a model without intents, of the
-    whole tag sequence.
+    Parameters
+    ----------
+    text : str
+        As the user wrote it.
+    intent : str or None
+        The most probable one, or ``None`` from a model without intents.
+    confidence : float
+        The probability of the intent or, from a model without intents, of the whole tag sequence.
+    slots : list of Slot
+        From left to right.
+    intent_ranking : sequence of (str, float)
+        Every intent with its probability, best first.
+
+    See Also
+    --------
+    parse : Gives one for each text.
+
+    Examples
+    --------
+    >>> answer = Parse("stop", "cancel", 0.9, [], [("cancel", 0.9), ("pause", 0.1)])
+    >>> answer.intent_ranking[1]
+    ('pause', 0.1)
     """
 
     text: str
     intent: str | None
     confidence: float
     slots: list[Slot]
+    intent_ranking: Sequence[tuple[str, float]] = field(default=(), repr=False)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the fields, ready for ``json.dumps``."""
+        """Return the fields, with the ten best intents, ready for ``json.dumps``."""
         return {
             "text": self.text,
             "intent": self.intent,
             "confidence": self.confidence,
             "slots": [slot.to_dict() for slot in self.slots],
+            "intent_ranking": list(map(list, self.intent_ranking[:_RANKED_IN_JSON])),
         }

@@ -6,13 +6,14 @@ speech, have the scheme ``None``.
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 Tag = str | frozenset[str] | None
 """A token's label: one tag, a set of possible tags, or ``None`` where it is unknown."""
 
+Scheme = Literal["bio", "bioes", "bilou"]
 OUTSIDE = "O"
 # The prefixes of the first token, the last token and the only token of a span.
 _EDGES = {"bio": tuple("BIB"), "bioes": tuple("BES"), "bilou": tuple("BLU")}
@@ -77,7 +78,7 @@ def respell(tags: Sequence[Tag], scheme: str) -> Sequence[Tag]:
     return result
 
 
-def detect_scheme(labels: Iterable[str]) -> str | None:
+def detect_scheme(labels: Iterable[str]) -> Scheme | None:
     """Return the scheme that a set of labels is written in."""
     labels = set(labels)
     prefixes = {split_tag(label)[0] for label in labels}

@@ -25,6 +25,11 @@ class Utterance:
     columns : mapping of str to sequence of str, optional
         Further per-token inputs by name, such as parts of speech.
 
+    See Also
+    --------
+    tokenize : Makes one from a text.
+    Frame : The labels of an utterance.
+
     Examples
     --------
     >>> Utterance(["wake", "me"], lang="en").tokens

@@ -11,10 +11,18 @@ import numpy as np
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
 from crosslu.core.limits import MAX_LABELS
-from crosslu.core.tags import OUTSIDE, broken_tags, detect_scheme
+from crosslu.core.tags import OUTSIDE, Scheme, broken_tags, detect_scheme
 from crosslu.core.utterance import Utterance
 
 T = TypeVar("T")
+
+
+class Frames(list[Frame]):
+    """Frames that have been checked, and need not be again by the parts of a model."""
+
+    def __init__(self, frames: Iterable[Frame], scheme: Scheme | None) -> None:
+        super().__init__(frames)
+        self.scheme = scheme
 
 
 @dataclass(frozen=True)
@@ -33,7 +41,7 @@ class Labels:
 
     frames: list[Frame]
     given_frames: bool
-    scheme: str | None
+    scheme: Scheme | None
 
 
 def as_rows(values: Any, name: str) -> list[Any]:
@@ -98,6 +106,8 @@ def check_labels(
     """
     if y is None:
         raise InputError("y is missing: pass one tag list or Frame per utterance.")
+    if type(y) is Frames and sample_weight is None and [len(f.tags) for f in y] == lengths:
+        return Labels(y, True, y.scheme)
     rows = as_rows(y, "y")
     if len(rows) != len(lengths):
         raise InputError(
@@ -127,10 +137,12 @@ def check_labels(
                 "that a tag is unknown: tag the words that are in no slot as 'O'.",
                 stacklevel=3,
             )
-    return Labels(frames, any(isinstance(row, Frame) for row in rows), scheme)
+    return Labels(Frames(frames, scheme), any(isinstance(row, Frame) for row in rows), scheme)
 
 
-def check_scheme(frames: Sequence[Frame], name: str = "y", *, any_tags: bool = False) -> str | None:
+def check_scheme(
+    frames: Sequence[Frame], name: str = "y", *, any_tags: bool = False
+) -> Scheme | None:
     """Return the span scheme of the frames, and refuse a tag that breaks it."""
     tags = tag_set(frames)
     if len(tags) > MAX_LABELS:

@@ -62,9 +62,9 @@ def read(path: str | os.PathLike[str]) -> Weights:
             info = tagger.info()
     except (OSError, ValueError, AttributeError, AssertionError) as error:
         raise InputError(f"Cannot read {path} as a CRFsuite model: {error}.") from None
-    columns = {name: column for column, name in enumerate(info.attributes)}
+    columns = {name: column for column, name in enumerate(sorted(info.attributes))}
     labels = {name: number for number, name in enumerate(info.labels)}
-    return _weights(info, DictVocabulary(columns), list(labels), columns, labels)
+    return _weights(info, DictVocabulary(list(columns)), list(labels), columns, labels)
 
 
 def _weights(

@@ -18,6 +18,7 @@ from crosslu.crf.estimator import TrainableCRF
 from crosslu.crf.training import thread_map
 from crosslu.crf.training_set import row_hashes
 from crosslu.features.token_features import TokenFeatures
+from crosslu.persist.registry import register
 from crosslu.tagger.folds import group_folds, split_groups
 from crosslu.tagger.scorer import Scorer
 from crosslu.text.identity import content_of
@@ -25,6 +26,7 @@ from crosslu.utils.dask import shared
 from crosslu.utils.progress import show_progress, task
 
 
+@register("CRFCV")
 class CRFCV(TrainableCRF):
     """A ``CRF`` that picks ``c2`` by cross-validation, and is then fitted to all the data.
 
@@ -35,12 +37,15 @@ class CRFCV(TrainableCRF):
     Parameters
     ----------
     c2s : sequence of float, default=(0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
+        The values to try.
     cv : int, splitter or iterable of (train, test) indices, default=5
         A splitter is given the groups. A training row whose group is being tested is left out.
     scoring : str or callable, optional
         A scorer, or a name that ``scorer`` takes. The default is ``score``.
-
-    The other parameters are those of ``CRF``.
+    c1, margin, constrain, n_jobs, min_freq, all_possible_states, all_possible_transitions
+        As for ``CRF``.
+    max_iterations, num_memories, epsilon, period, delta, verbose
+        As for ``CRF``.
 
     Attributes
     ----------
@@ -48,7 +53,25 @@ class CRFCV(TrainableCRF):
         The value with the best mean score; the largest, of equals.
     cv_results_, best_params_, best_score_, best_index_, n_splits_
         As in ``GridSearchCV``.
+
+    See Also
+    --------
+    CRF : With a fixed ``c2``.
+
+    Examples
+    --------
+    >>> cities = ["oslo", "lima", "bern", "rome"]
+    >>> X = [[{"word": "to"}, {"word": city, "after": "to"}] for city in cities]
+    >>> CRFCV([0.1, 1.0], cv=2).fit(X, [["O", "B-city"]] * 4).c2_
+    1.0
     """
+
+    c2_: float
+    cv_results_: dict[str, Any]
+    best_params_: dict[str, float]
+    best_score_: float
+    best_index_: int
+    n_splits_: int
 
     def __init__(
         self,
@@ -87,7 +110,7 @@ class CRFCV(TrainableCRF):
         self.delta = delta
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:  # type: ignore[override]
         """Cross-validate every value, then fit the best."""
         if np.ndim(self.c2s) != 1 or len(self.c2s) == 0:
             raise InputError(f"c2s must be a list of penalties such as [0.1, 1], got {self.c2s!r}.")

@@ -12,6 +12,8 @@ from crosslu.crf.training import Fit, Stopping, Trainer, thread_map
 from crosslu.crf.training_set import TrainingSet
 from crosslu.features.dicts import DictVocabulary
 from crosslu.features.token_features import TokenFeatures
+from crosslu.persist.registry import register
+from crosslu.text.splitter import Splitter
 from crosslu.utils.progress import show_progress
 
 _TEMPERATURE_PER_MARGIN = 0.15  # Gave held-out span confidences their best log loss.
@@ -27,6 +29,8 @@ class TrainableCRF(FittedCRF):
     c1: float
     margin: float
     n_jobs: int | None
+    objective_: float
+    n_iter_: int
 
     def _check_training(self, X: Any, y: Any, sample_weight: Any) -> tuple[TokenFeatures, Labels]:
         settings = vars(self)
@@ -58,10 +62,11 @@ class TrainableCRF(FittedCRF):
     def _keep(self, fit: Fit, labels: Labels) -> Self:
         self.weights_, self.objective_, self.n_iter_ = fit
         self.temperature_ = 1 + _TEMPERATURE_PER_MARGIN * float(self.margin)
-        self._remember(labels, has_intents=False)
+        self._remember(labels, Splitter())
         return self
 
 
+@register("CRF")
 class CRF(TrainableCRF):
     """A linear-chain CRF over sparse token features.
 
@@ -90,6 +95,7 @@ class CRF(TrainableCRF):
     all_possible_states, all_possible_transitions : bool, default=False
         Give weights also to pairs that do not occur in training.
     max_iterations : int, optional
+        Stop after this many steps.
     num_memories : int, default=10
         Steps that L-BFGS remembers.
     epsilon : float, default=1e-5
@@ -99,13 +105,29 @@ class CRF(TrainableCRF):
     verbose : bool, default=False
         Show progress on a terminal.
     algorithm : {"lbfgs", "l2sgd", "ap", "pa", "arow"}, default="lbfgs"
-        All but the first run through CRFsuite. The remaining parameters are CRFsuite's own, under
-        sklearn-crfsuite's names.
+        All but the first run through CRFsuite.
+    linesearch, max_linesearch : optional
+        CRFsuite's own settings for "lbfgs", under sklearn-crfsuite's names.
+    calibration_eta, calibration_rate, calibration_samples : optional
+        The same for "l2sgd".
+    calibration_candidates, calibration_max_trials : optional
+        The same for "l2sgd".
+    pa_type, c, error_sensitive, averaging : optional
+        The same for "pa".
+    variance, gamma : optional
+        The same for "arow".
 
     Attributes
     ----------
     objective_ : float
+        Its value at the end.
     n_iter_ : int
+        The steps taken.
+
+    See Also
+    --------
+    CRFCV : Chooses ``c2`` by cross-validation.
+    JointTagger : Takes text, and predicts intents too.
 
     Examples
     --------
@@ -179,7 +201,7 @@ class CRF(TrainableCRF):
         self.variance = variance
         self.gamma = gamma
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:  # type: ignore[override]
         """Fit to token features and their tag lists or frames."""
         defaults = CRF().get_params()
         unset = {k: v for k, v in defaults.items() if v is not None and getattr(self, k) is None}

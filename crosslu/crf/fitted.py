@@ -9,12 +9,15 @@ import numpy as np
 from crosslu.align.projection import project_frame
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
+from crosslu.core.parameters import check_number
 from crosslu.core.validation import as_frames
 from crosslu.crf.weights import Weights
 from crosslu.features.dicts import DictVocabulary
 from crosslu.features.token_features import TokenFeatures
-from crosslu.tagger.base import BaseTagger, object_array
+from crosslu.persist.state import ensure
+from crosslu.tagger.base import BaseTagger
 from crosslu.tagger.decoder import Decoder
+from crosslu.tagger.estimator import object_array
 from crosslu.text.inputs import split_as_labelled
 
 _CHUNK_CELLS = 1 << 18  # Tokens times labels decoded at once, to stay in the cache.
@@ -109,12 +112,12 @@ class FittedCRF(BaseTagger):
         self._check_fitted()
         return self.weights_
 
-    def _decode(self, X: Any) -> list[Frame]:
-        return list(map(Frame, self._each_row(X, None, Decoder.tags)))
+    def tag(self, utterances: Any) -> list[Frame]:
+        return list(map(Frame, self._each_row(utterances, None, Decoder.tags)))
 
-    def _decode_like(self, X: Any, gold: list[Frame]) -> list[Frame]:
+    def _predict_like(self, X: Any, gold: list[Frame]) -> list[Frame]:
         """A Pipeline has split any strings without seeing that ``y`` labels their spaced words."""
-        frames, utterances = self._decode(X), getattr(X, "utterances", None) or ()
+        frames, utterances = self.tag(X), getattr(X, "utterances", None) or ()
         for row, (ours, wanted) in enumerate(zip(utterances, gold, strict=False)):
             if len(ours) != len(wanted.tags) and ours.text is not None:
                 theirs = split_as_labelled([ours.text], [wanted])[0]
@@ -124,7 +127,15 @@ class FittedCRF(BaseTagger):
                     frames[row] = project_frame(frames[row], links, len(theirs), self.scheme_)[0]
         return frames
 
-    def _hypotheses(self, X: Any, n: int) -> list[list[Hypothesis]]:
+    def predicts_intents(self, frames: list[Frame]) -> bool:
+        return False
+
+    def check_state(self) -> None:
+        ensure(self.temperature_ > 0, self, "the temperature and its limit")
+
+    def hypotheses(self, X: Any, n: int = 1) -> list[list[Hypothesis]]:
+        """Return the ``n`` best frames of each row with their confidences, best first."""
+        check_number("n", n, 1, whole=True)
         return self._each_row(X, None, lambda d, s, o, rows: d.hypotheses(s, o, n, rows))
 
     def _each_row(self, X: Any, allowed: Any, read: Callable[..., list[Any]]) -> list[Any]:

@@ -1,6 +1,7 @@
 """A fitted CRF's numbers, and the token scores that they give."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +11,10 @@ from scipy.sparse import csr_array
 from crosslu.chain import Chain
 from crosslu.chain.jit import kernel
 from crosslu.chain.simd import LANES, aligned, fma, load, padded, splat, store
+from crosslu.core.limits import MAX_LABELS
 from crosslu.features.token_features import FeatureNames, TokenFeatures
+from crosslu.persist.registry import register
+from crosslu.persist.state import Saved, ensure
 from crosslu.tagger.decoder import Decoder
 
 
@@ -19,7 +23,9 @@ def deserves_dense_row(n_weights: np.ndarray, n_labels: int) -> np.ndarray:
     return n_weights > 1 + padded(n_labels) // LANES
 
 
-class Weights:
+@register("Weights")
+@dataclass(eq=False)
+class Weights(Saved):
     """The weights of a CRF.
 
     Attributes
@@ -30,16 +36,22 @@ class Weights:
     transitions : (n_labels, n_labels) float32
     """
 
-    def __init__(
-        self,
-        vocabulary: FeatureNames,
-        labels: Sequence[str],
-        state: csr_array,
-        transitions: np.ndarray,
-    ) -> None:
-        self.vocabulary, self.labels = vocabulary, list(labels)
-        self.state, self.transitions = state.astype(np.float32), transitions.astype(np.float32)
+    vocabulary: FeatureNames
+    labels: list[str]
+    state: csr_array
+    transitions: np.ndarray
+
+    def __post_init__(self) -> None:
+        self.state, self.transitions = (
+            m.astype(np.float32) for m in (self.state, self.transitions)
+        )
         self.state.eliminate_zeros()
+
+    def check_state(self) -> None:
+        n_labels = len(self.labels)
+        ensure(0 < n_labels <= MAX_LABELS, self, "the labels and their limit")
+        ensure(self.state.shape == (len(self.vocabulary), n_labels), self, "the sizes")
+        ensure(self.transitions.shape == (n_labels, n_labels), self, "the labels and transitions")
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: vars(self)[name] for name in ("vocabulary", "labels", "state", "transitions")}
@@ -69,7 +81,7 @@ class Weights:
             state = _selection(vocabulary.names(), self.vocabulary.names()) @ self.state
         select = _selection(labels, self.labels)
         transitions = select @ self.transitions @ select.T
-        return Weights(vocabulary, labels, csr_array(state @ select.T), transitions)
+        return Weights(vocabulary, list(labels), csr_array(state @ select.T), transitions)
 
     @cached_property
     def _layout(self) -> tuple[np.ndarray, np.ndarray, tuple[np.ndarray, np.ndarray]]:

@@ -18,7 +18,7 @@ from crosslu.evaluation.result import Comparison, TestRows
 from crosslu.evaluation.run_cache import digest
 from crosslu.evaluation.runs import Data, Run, Scores, evenly
 from crosslu.metrics.frames import row_ratios
-from crosslu.tagger.base import parts_of
+from crosslu.tagger.estimator import parts_of
 from crosslu.tagger.folds import group_folds, split_groups
 from crosslu.text.identity import content_of
 

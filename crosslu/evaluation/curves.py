@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sklearn.pipeline import Pipeline
 
 from crosslu.tagger.base import BaseTagger
-from crosslu.tagger.inference import inner_models, taggers_in
+from crosslu.tagger.inference import taggers_in
 
 _SEARCHED = {"c2": "regularisation", "ratio": "noise"}
 
@@ -24,7 +24,7 @@ def curves_of(model: Any) -> list[Curve]:
     """Return the first curve of each kind, from the outermost part of a model in."""
     found: dict[str, Curve] = {}
     for tagger in [None, *taggers_in(model)]:
-        for part in [model] if tagger is None else [tagger, *inner_models(tagger)]:
+        for part in [model] if tagger is None else [tagger, *tagger.children()]:
             for curve in _own(part[-1] if isinstance(part, Pipeline) else part):
                 found.setdefault(curve.kind, curve)
     return list(found.values())

@@ -7,7 +7,7 @@ from typing import Any
 
 from sklearn.base import clone
 
-from crosslu.tagger.base import parts_of
+from crosslu.tagger.estimator import parts_of
 from crosslu.utils.files import user_path
 
 _SENT = ("vectors", "template")  # The parameters whose files a worker needs.

@@ -16,7 +16,7 @@ from crosslu import __version__
 from crosslu.core.errors import CrossluError
 from crosslu.evaluation.named_files import named_paths
 from crosslu.evaluation.runs import Data, Test
-from crosslu.tagger.base import parts_of
+from crosslu.tagger.estimator import parts_of
 from crosslu.utils.files import user_path
 
 

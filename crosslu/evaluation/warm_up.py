@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 import crosslu as cl
-from crosslu.tagger.base import parts_of
+from crosslu.tagger.estimator import parts_of
 
 _X = [["to", "oslo"], ["stop"]]
 _TAGS = [["O", "B-city"], ["O"]]

@@ -8,11 +8,13 @@ import numpy as np
 from sklearn.utils import Tags, TransformerTags
 
 from crosslu.core.errors import InputError
+from crosslu.core.protocols import Annotations, Texts
 from crosslu.core.utterance import Utterance
 from crosslu.features.token_features import TokenFeatures
 from crosslu.features.vocabulary import Columns, Template, Vocabulary
-from crosslu.tagger.base import TextEstimator
-from crosslu.text.inputs import as_utterances, split_as_labelled
+from crosslu.persist.state import ensure
+from crosslu.tagger.estimator import TextEstimator
+from crosslu.text.inputs import Batch, as_batch, split_as_labelled
 from crosslu.text.splitter import Splitter
 
 
@@ -27,6 +29,10 @@ class FeatureStep(TextEstimator, ABC):
         Splits raw text as the training corpus was split.
     """
 
+    vocabulary_: Vocabulary
+    splitter_: Splitter
+    columns_: list[str]
+
     @abstractmethod
     def _prepare(self, utterances: Sequence[Utterance]) -> list[Template]:
         """Check the parameters, set what ``_columns`` needs, and return the templates."""
@@ -35,26 +41,26 @@ class FeatureStep(TextEstimator, ABC):
     def _columns(self, utterances: Sequence[Utterance]) -> Columns:
         """Return the views that the templates read beyond the tokens themselves."""
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Texts, y: Annotations | None = None) -> Self:
         """Learn the vocabulary."""
         self.fit_transform(X, y)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> TokenFeatures:
+    def fit_transform(self, X: Texts, y: Annotations | None = None) -> TokenFeatures:
         """Learn the vocabulary and return the features. ``y`` tells how strings are split."""
-        utterances = split_as_labelled(X, y)
+        utterances = X if type(X) is Batch else split_as_labelled(X, y)
         if not utterances:
             raise InputError("X is empty: give at least one utterance.")
-        self.splitter_ = Splitter.learn(utterances)
-        vocabulary = Vocabulary(self._prepare(utterances))
+        self.splitter_ = X.splitter if type(X) is Batch else Splitter.learn(utterances)
+        vocabulary = Vocabulary.empty(self._prepare(utterances))
         features = vocabulary.learn(utterances, self._columns(utterances))
         self.vocabulary_ = vocabulary
         return features
 
-    def transform(self, X: Any) -> TokenFeatures:
+    def transform(self, X: Texts) -> TokenFeatures:
         """Return the features of strings, token lists or utterances."""
         self._check_fitted()
-        utterances = as_utterances(X, self.splitter_)
+        utterances = as_batch(X, self.splitter_)
         return self.vocabulary_.extract(utterances, self._columns(utterances))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -62,8 +68,11 @@ class FeatureStep(TextEstimator, ABC):
         self._check_fitted()
         return np.array(self.vocabulary_.names(), object)
 
+    def check_state(self) -> None:
+        ensure(self.vocabulary_.can_read(self._columns([])), self, "the features and columns")
+
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "vocabulary_")
+        return "vocabulary_" in vars(self)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

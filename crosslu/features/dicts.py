@@ -4,6 +4,7 @@ import hashlib
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import compress, count, repeat
 from typing import Any
@@ -14,15 +15,18 @@ from crosslu.core.errors import InputError
 from crosslu.core.utterance import Utterance
 from crosslu.core.validation import as_rows, convert_rows
 from crosslu.features.token_features import TokenFeatures
+from crosslu.persist.registry import register
+from crosslu.utils.ordering import sorted_ranks
 
 _LARGEST_VALUE = 1e15  # Its square, times the size of a corpus, still fits in float32.
 
 
+@register("DictVocabulary")
+@dataclass(eq=False)
 class DictVocabulary:
     """The names of features, in the order of their columns."""
 
-    def __init__(self, attributes: Iterable[str] = ()) -> None:
-        self.attributes = list(attributes)
+    attributes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.attributes)
@@ -43,7 +47,8 @@ class DictVocabulary:
         """Fill an empty vocabulary, and return the features of ``X``."""
         numbers: defaultdict[str, int] = defaultdict(count().__next__)
         features = self._convert(X, partial(map, numbers.__getitem__))
-        self.attributes = list(numbers)
+        self.attributes, ranks = sorted_ranks(list(numbers))
+        features.indices[:] = ranks[features.indices]
         return features
 
     def extract(self, X: Any) -> TokenFeatures:

@@ -1,15 +1,19 @@
 """Finding listed names, of one word or several, in utterances."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from crosslu.core.errors import InputError
 from crosslu.core.utterance import Utterance
+from crosslu.persist.registry import register
 from crosslu.text.folding import fold_case
 from crosslu.text.splitter import Splitter
 
 
+@register("Gazetteers")
+@dataclass(frozen=True, eq=False)
 class Gazetteers:
     """Named lists of phrases, matched whatever their case.
 
@@ -18,18 +22,23 @@ class Gazetteers:
     phrases : dict of str to list of list of str
     """
 
-    def __init__(self, lists: Any, splitter: Splitter) -> None:
+    phrases: dict[str, list[list[str]]]
+
+    @classmethod
+    def of(cls, lists: object, splitter: Splitter) -> "Gazetteers":
+        """Split the phrases of each list."""
         if not isinstance(lists, Mapping):
             raise InputError(
                 f"gazetteers must map names to phrases, as in {{'city': ['new york']}}; "
                 f"got {type(lists).__name__}."
             )
-        self.phrases: dict[str, list[list[str]]] = {}
+        phrases = {}
         for name, entries in lists.items():
             if isinstance(entries, str) or not isinstance(entries, Iterable):
                 raise InputError(f"Gazetteer {name!r} must be a list of phrases, got {entries!r}.")
             split = [splitter.split(e) if isinstance(e, str) else Utterance(e) for e in entries]
-            self.phrases[str(name)] = sorted(list(map(fold_case, u.tokens)) for u in split)
+            phrases[str(name)] = sorted(list(map(fold_case, u.tokens)) for u in split)
+        return cls(phrases)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"phrases": self.phrases}

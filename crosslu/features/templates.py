@@ -8,13 +8,14 @@ from pathlib import Path
 from crosslu.core.errors import InputError
 from crosslu.core.utterance import Utterance
 from crosslu.features.base import FeatureStep, column_values
-from crosslu.features.vocabulary import Columns, Template
+from crosslu.features.vocabulary import MAX_SHIFT, Columns, Template
+from crosslu.persist.registry import register
 from crosslu.utils.files import read_text
 
 _MACRO = re.compile(r"%x\[\s*([+-]?\d{1,9})\s*,\s*(\d{1,9})\s*\]")
-_MAX_SHIFT = 64
 
 
+@register("TemplateFeatures")
 class TemplateFeatures(FeatureStep):
     """The features of a CRF++ template.
 
@@ -26,6 +27,10 @@ class TemplateFeatures(FeatureStep):
     ----------
     template : path or str
         A template file, or its text.
+
+    See Also
+    --------
+    WindowFeatures : Features that need no template.
 
     Examples
     --------
@@ -73,9 +78,9 @@ def _parse(line: str, views: list[str], where: str) -> Template:
         raise InputError(f"{where}: wanted a line such as U01:%x[-1,0]/%x[0,0], got {line!r:.80}.")
     cells = [(int(column), int(shift)) for shift, column in _MACRO.findall(line)]
     for column, shift in cells:
-        if column >= len(views) or abs(shift) > _MAX_SHIFT:
+        if column >= len(views) or abs(shift) > MAX_SHIFT:
             raise InputError(
                 f"{where}: %x[{shift},{column}] is out of range. The utterances have columns 0 to "
-                f"{len(views) - 1}, and rows go up to {_MAX_SHIFT} each way."
+                f"{len(views) - 1}, and rows go up to {MAX_SHIFT} each way."
             )
     return Template(pattern, tuple((views[column], shift) for column, shift in cells))

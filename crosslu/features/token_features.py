@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from crosslu.core.utterance import Utterance
 
 
+@runtime_checkable
 class FeatureNames(Protocol):
     """Says what the columns of token features mean."""
 
@@ -41,14 +42,29 @@ def take_runs(pointers: np.ndarray, runs: np.ndarray) -> tuple[np.ndarray, np.nd
 class TokenFeatures:
     """Sparse features of every token, indexed by sentence.
 
-    Attributes
+    A feature step makes them, and a ``CRF`` takes them.
+
+    Parameters
     ----------
     indptr, indices, values : arrays
         The parts of the CSR ``matrix``. ``values`` is ``None`` where all are 1.
     offsets : (n_sentences + 1,) int
         The token at which each sentence begins.
     vocabulary : FeatureNames
-    utterances : sequence of Utterance, or None
+        Says what the columns mean.
+    utterances : sequence of Utterance, optional
+        What the features were made from.
+
+    See Also
+    --------
+    WindowFeatures, TemplateFeatures : The feature steps.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> features = cl.TemplateFeatures("U0:%x[0,0]").fit_transform([["to", "Oslo"]])
+    >>> features.matrix.shape, list(features)
+    ((2, 2), [[{'U0:to': 1.0}, {'U0:Oslo': 1.0}]])
     """
 
     indptr: np.ndarray

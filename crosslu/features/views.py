@@ -4,6 +4,7 @@ A saved model names its views, so a view never changes its meaning.
 """
 
 from collections.abc import Callable
+from itertools import accumulate
 
 import regex
 
@@ -37,11 +38,14 @@ _STEPS: dict[str, Callable[[str], str]] = {
 def view_tokens(views: list[str], tokens: list[str]) -> list[list[str]]:
     """Apply views such as ``"token.fold_case.suffix3"``, whose steps run from left to right."""
     done = {"": tokens}
+    for view in views:
+        for name in accumulate(view.split("."), "{}.{}".format):
+            if name not in done:
+                earlier, _, step = name.rpartition(".")
+                done[name] = list(map(_STEPS[step], done[earlier]))
+    return [done[view] for view in views]
 
-    def apply(view: str) -> list[str]:
-        if view not in done:
-            earlier, _, step = view.rpartition(".")
-            done[view] = list(map(_STEPS[step], apply(earlier)))
-        return done[view]
 
-    return [apply(view) for view in views]
+def is_view(view: str) -> bool:
+    """Tell whether every step of a view exists."""
+    return set(view.split(".")) <= _STEPS.keys()

@@ -1,24 +1,32 @@
 """Features as integer keys: a template, and the number of each value that it reads."""
 
 import hashlib
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from crosslu.chain.jit import kernel
 from crosslu.core.utterance import Utterance
 from crosslu.features.hashing import ABSENT, Program, fill_table, find_features
 from crosslu.features.token_features import TokenFeatures, pointers_of
-from crosslu.features.views import view_tokens
+from crosslu.features.views import is_view, view_tokens
+from crosslu.persist.registry import register
+from crosslu.persist.state import Saved, ensure
+from crosslu.utils.ordering import sorted_ranks
 
-_CACHED_TOKENS = 200_000
+_CACHED_TOKENS = 20_000
+MAX_SHIFT = 64
 Columns = Mapping[str, Sequence[str]]
 """The views that do not follow from a token alone: by name, one string for every token."""
 
 
+@register("Template")
 class Template(NamedTuple):
     """One kind of feature.
 
@@ -40,21 +48,43 @@ class Template(NamedTuple):
     value: float = 1.0
 
 
-class Vocabulary:
+@register("Vocabulary")
+@dataclass(eq=False)
+class Vocabulary(Saved):
     """The features that some templates found in a corpus.
 
     Attributes
     ----------
     templates : list of Template
     values : list of str
+        In alphabetical order, as the features are in that of their values.
     keys : (n_features, 1 + most cells) int32
         The first template with the feature's pattern, then places in ``values``, then -1.
     """
 
-    def __init__(self, templates: Iterable[Template]) -> None:
-        self.templates = list(templates)
-        self.values: list[str] = []
-        self.keys = np.zeros((0, 1 + max(len(t.cells) for t in self.templates)), np.int32)
+    templates: list[Template]
+    values: list[str]
+    keys: NDArray[np.int32]
+
+    @classmethod
+    def empty(cls, templates: list[Template]) -> "Vocabulary":
+        """Return one that has yet to learn."""
+        return cls(templates, [], np.zeros((0, 1 + max(len(t.cells) for t in templates)), np.int32))
+
+    def check_state(self) -> None:
+        width = 1 + max(len(template.cells) for template in self.templates)
+        shifts = [abs(shift) for template in self.templates for _, shift in template.cells]
+        ensure(self.keys.shape[1:] == (width,), self, "the keys and templates")
+        ensure(max(shifts, default=0) <= MAX_SHIFT, self, "the templates and their limit")
+        lowest, limits = (
+            [0] + [ABSENT] * (width - 1),
+            [len(self.templates)] + [len(self.values)] * (width - 1),
+        )
+        ensure(((lowest <= self.keys) & (self.keys < limits)).all(), self, "the keys and values")
+
+    def can_read(self, columns: Columns) -> bool:
+        """Tell whether these are just the views that do not follow from a token."""
+        return {view for view in self._views if not is_view(view)} == columns.keys()
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -93,7 +123,12 @@ class Vocabulary:
                 program, values, offsets, table, room, len(keys), token, indptr, indices
             )
             keys, capacity = room[:n_features], 4 * capacity
-        self.values, self.keys = list(numbers)[1:], keys.copy()
+        self.values, ranks = sorted_ranks(list(numbers)[1:])
+        keys[:, 1:] = np.append(ranks, ABSENT)[keys[:, 1:]]
+        order = _order_of(keys, len(self.values))
+        self.keys, places = keys[order], np.empty(len(keys), np.int32)
+        places[order] = np.arange(len(keys))
+        _renumber(indices[: indptr[-1]], places)
         return self._features(indptr, indices, offsets, utterances)
 
     def extract(self, utterances: Sequence[Utterance], columns: Columns) -> TokenFeatures:
@@ -195,6 +230,21 @@ def _take(values: np.ndarray, places: np.ndarray) -> np.ndarray:
     for k in range(len(places)):
         taken[k] = values[np.uint32(places[k])]
     return taken
+
+
+@kernel
+def _renumber(numbers: np.ndarray, places: np.ndarray) -> None:
+    for k in range(len(numbers)):
+        numbers[k] = places[np.uint32(numbers[k])]
+
+
+def _order_of(keys: np.ndarray, n_values: int) -> np.ndarray:
+    """Sort by the values and then by the template, so that a word's features lie together."""
+    columns = [*(keys[:, 1:].T + 1), keys[:, 0]]
+    sizes = [n_values + 1] * (len(columns) - 1) + [int(keys[:, 0].max(initial=0)) + 1]
+    if math.prod(sizes) < 2**63:
+        return np.ravel_multi_index(columns, sizes).argsort()
+    return np.lexsort(columns[::-1])
 
 
 def _flatten(utterances: Sequence[Utterance]) -> tuple[list[str], np.ndarray]:

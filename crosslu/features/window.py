@@ -1,7 +1,6 @@
 """Features from a window of words around each token (He et al. 2013)."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from crosslu.core.errors import InputError
 from crosslu.core.parameters import check_choice, check_number
@@ -9,6 +8,7 @@ from crosslu.core.utterance import Utterance
 from crosslu.features.base import FeatureStep, column_values
 from crosslu.features.gazetteers import Gazetteers
 from crosslu.features.vocabulary import Columns, Template
+from crosslu.persist.registry import register
 
 _MAX_WINDOW = 32
 # How far beyond the window the "rich" preset reads on each side, and the value of those words.
@@ -17,6 +17,7 @@ _NEAR = 3  # The words just before, in any order.
 _AFFIXES = [f"{side}{n}" for side in ("prefix", "suffix") for n in (1, 2, 3, 4)]
 
 
+@register("WindowFeatures")
 class WindowFeatures(FeatureStep):
     """Word n-grams in a window of ``2 * window + 1`` words, and more.
 
@@ -39,6 +40,11 @@ class WindowFeatures(FeatureStep):
     fold_case, fold_digits : bool, default=True
         Whether words are read without case, and with every digit as 0.
 
+    See Also
+    --------
+    CRF : Learns from these features.
+    TemplateFeatures : The features of a CRF++ template.
+
     Examples
     --------
     >>> features = WindowFeatures(window=1, preset="lexical").fit_transform([["Gate", "12"]])
@@ -46,13 +52,15 @@ class WindowFeatures(FeatureStep):
     ['w[-1]=gate', 'w[0]=00', 'w[1]=_B+1', 'w[-1]|w[0]=gate|00', 'w[0]|w[1]=00|_B+1']
     """
 
+    gazetteers_: Gazetteers
+
     def __init__(
         self,
         window: int = 2,
         ngram_range: tuple[int, int] = (1, 2),
         preset: str = "rich",
         columns: Sequence[str] = (),
-        gazetteers: Any = None,
+        gazetteers: Mapping[str, Iterable[str | Sequence[str]]] | None = None,
         conditions: Sequence[str] = (),
         fold_case: bool = True,
         fold_digits: bool = True,
@@ -69,7 +77,7 @@ class WindowFeatures(FeatureStep):
     def _prepare(self, utterances: Sequence[Utterance]) -> list[Template]:
         self._check_parameters()
         self.columns_ = list(dict.fromkeys([*self.columns, *self.conditions]))
-        self.gazetteers_ = Gazetteers(self.gazetteers or {}, self.splitter_)
+        self.gazetteers_ = Gazetteers.of(self.gazetteers or {}, self.splitter_)
         word = "token" + ".fold_case" * self.fold_case + ".fold_digits" * self.fold_digits
         templates = list(self._ngrams("w", word))
         if self.preset == "rich":

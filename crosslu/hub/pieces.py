@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from crosslu.core.errors import InputError
 from crosslu.hub.pretrained import Pretrained
+from crosslu.persist.registry import register
 
-_MOST_PER_WORD = 24
 _MOST_PIECES = 512
 
 
@@ -21,6 +21,7 @@ class Window(NamedTuple):
     stop: int
 
 
+@register("Pieces")
 @dataclass(frozen=True, eq=False)
 class Pieces:
     """A tokenizer in full, so that a saved model needs no download.
@@ -31,8 +32,8 @@ class Pieces:
         As JSON.
     opening, closing, unknown : int
         The special pieces.
-    size : int
-        The most pieces in one input.
+    size, most_per_word : int
+        The most pieces in one input, and of one word.
     """
 
     tokenizer: str
@@ -40,6 +41,7 @@ class Pieces:
     closing: int
     unknown: int
     size: int
+    most_per_word: int = 24
 
     @classmethod
     def of(cls, model: Pretrained) -> "Pieces":
@@ -55,10 +57,10 @@ class Pieces:
         """Return the pieces of each word of each sentence: at least one, and not very many."""
         words = list(dict.fromkeys(chain.from_iterable(sentences)))
         # Some tokenizers tell the start of a word by the space before it.
-        texts = [f" {w[: 8 * _MOST_PER_WORD].encode(errors='replace').decode()}" for w in words]
+        texts = [f" {w[: 8 * self.most_per_word].encode(errors='replace').decode()}" for w in words]
         encodings = self._backend.encode_batch_fast(texts, add_special_tokens=False)
         found = {
-            word: encoding.ids[:_MOST_PER_WORD] or [self.unknown]
+            word: encoding.ids[: self.most_per_word] or [self.unknown]
             for word, encoding in zip(words, encodings, strict=True)
         }
         return [[found[word] for word in sentence] for sentence in sentences]

@@ -7,27 +7,32 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.svm import LinearSVC
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
+from crosslu.core.protocols import Model
+from crosslu.core.ranking import IntentRanking, rankings
 from crosslu.core.utterance import Utterance
 from crosslu.intents.sentence_features import SentenceFeatures
+from crosslu.intents.svm import SparseSVC
+from crosslu.persist.hints import conforms
+from crosslu.persist.state import ensure
 from crosslu.text.folding import fold_case
 
-_LOGITS_PER_MARGIN = 4.0  # Gave a support vector machine its best held-out log loss.
+SHARPNESS = 4.0  # Logits for each unit of an SVM's margin; gave the best held-out log loss.
 
 
 def default_classifier() -> Pipeline:
     """Return a linear SVM over word and character n-grams."""
-    return make_pipeline(SentenceFeatures(), LinearSVC(C=2.0, random_state=0, max_iter=10_000))
+    machine = SparseSVC(C=2.0, random_state=0, max_iter=10_000)
+    return Pipeline([("sentencefeatures", SentenceFeatures()), ("linearsvc", machine)])
 
 
 def fit_classifier(
-    classifier: Any, utterances: Sequence[Utterance], frames: Sequence[Frame]
-) -> Any:
+    classifier: Model | None, utterances: Sequence[Utterance], frames: Sequence[Frame]
+) -> Model | None:
     """Return a classifier fitted to the rows that have an intent, or ``None`` if none has."""
     rows = [row for row, f in enumerate(frames) if f.intent is not None and f.weight]
     if not rows:
@@ -49,19 +54,30 @@ def fit_classifier(
     return model.fit(texts, intents, **options)
 
 
-def classify(classifier: Any, utterances: Sequence[Utterance]) -> tuple[list[str], list[float]]:
-    """Return each utterance's intent and its probability."""
+def classify(
+    classifier: Any, utterances: Sequence[Utterance], sharpness: float
+) -> list[IntentRanking]:
+    """Return each utterance's distribution over the intents."""
     if not utterances:
-        return [], []
+        return []
     texts = _texts(utterances)
     if hasattr(classifier, "predict_proba"):
         probabilities = classifier.predict_proba(texts)
     else:
         margins = classifier.decision_function(texts)
         margins = np.column_stack([0 * margins, margins]) if margins.ndim == 1 else margins
-        probabilities = softmax(_LOGITS_PER_MARGIN * margins, axis=1)
-    intents = np.asarray(classifier.classes_)[probabilities.argmax(axis=1)]
-    return intents.tolist(), probabilities.max(axis=1).tolist()
+        probabilities = softmax(sharpness * margins, axis=1)
+    return rankings(np.asarray(classifier.classes_).tolist(), probabilities)
+
+
+def check_classifier(classifier: Any) -> None:
+    """Refuse a classifier from a file whose parts do not belong together."""
+    parts = [step for _, step in classifier.steps] if isinstance(classifier, Pipeline) else []
+    if [type(part) for part in parts] == [SentenceFeatures, SparseSVC]:
+        is_sound = len(parts[0].names_) == parts[1].weights_.shape[0]
+    else:
+        is_sound = len(classify(classifier, [Utterance(["a"])], 1.0)[0][:])
+    ensure(is_sound and conforms(list(classifier.classes_), list[str]), classifier, "the parts")
 
 
 def _texts(utterances: Sequence[Utterance]) -> list[str]:

@@ -9,15 +9,25 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from crosslu.core.frame import Frame, Hypothesis
+from crosslu.core.protocols import Model
+from crosslu.core.ranking import IntentRanking
 from crosslu.core.tags import OUTSIDE
 from crosslu.core.utterance import Utterance, with_fitting
-from crosslu.core.validation import as_frames, tag_set
+from crosslu.core.validation import tag_set
 from crosslu.crf.estimator import CRF
 from crosslu.features.window import WindowFeatures
-from crosslu.intents.classifier import classify, default_classifier, fit_classifier
-from crosslu.tagger.base import BaseTagger, parts_of
-from crosslu.tagger.inference import nbest, splitter_of, unwrap
-from crosslu.text.inputs import check_training
+from crosslu.intents.classifier import (
+    SHARPNESS,
+    check_classifier,
+    classify,
+    default_classifier,
+    fit_classifier,
+)
+from crosslu.persist.registry import register
+from crosslu.persist.state import ensure
+from crosslu.tagger.estimator import parts_of
+from crosslu.tagger.wrapper import Wrapper
+from crosslu.text.inputs import like
 
 INTENT_COLUMN = "intent"
 
@@ -27,7 +37,8 @@ def default_tagger() -> Pipeline:
     return make_pipeline(WindowFeatures(conditions=(INTENT_COLUMN,)), CRF(c2=0.3, margin=5.0))
 
 
-class JointTagger(BaseTagger):
+@register("JointTagger")
+class JointTagger(Wrapper):
     """Predicts the intent with a text classifier, and then the slots with a tagger.
 
     It takes utterances directly. Without intents in ``y`` it fills slots only. Parameters of the
@@ -44,7 +55,15 @@ class JointTagger(BaseTagger):
 
     Attributes
     ----------
-    tagger_, classifier_ : the fitted parts; the second is ``None`` without intents.
+    tagger_, classifier_ : estimator
+        The fitted parts. The second is ``None`` without intents.
+    sharpness_ : float
+        Turns the margins of a classifier that gives no probabilities into logits.
+
+    See Also
+    --------
+    BLSTMCRF, TransformerCRF : The neural taggers.
+    make_ported : Carries a tagger into another language.
 
     Examples
     --------
@@ -53,7 +72,12 @@ class JointTagger(BaseTagger):
     'alarm'
     """
 
-    def __init__(self, tagger: Any = None, classifier: Any = None) -> None:
+    tagger_: Model
+    classifier_: Model | None
+    passes_intent_: bool
+    sharpness_: float
+
+    def __init__(self, tagger: Model | None = None, classifier: Model | None = None) -> None:
         self.tagger = tagger
         self.classifier = classifier
 
@@ -65,11 +89,10 @@ class JointTagger(BaseTagger):
                 params[name] = default()
         return super().set_params(**params)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def learn(self, utterances: list[Utterance], frames: list[Frame]) -> None:
         """Fit both parts. Rows without an intent train the slots only."""
-        utterances, labels = check_training(X, y, sample_weight)
         tagger = default_tagger() if self.tagger is None else clone(self.tagger)
-        classifier = fit_classifier(self.classifier, utterances, labels.frames)
+        classifier = fit_classifier(self.classifier, utterances, frames)
         conditioned = [
             p for p in parts_of(tagger) if INTENT_COLUMN in (getattr(p, "conditions", None) or ())
         ]
@@ -77,66 +100,62 @@ class JointTagger(BaseTagger):
             for part in conditioned:
                 part.set_params(conditions=[c for c in part.conditions if c != INTENT_COLUMN])
         elif conditioned:
-            unknown = [
-                u for u, f in zip(utterances, labels.frames, strict=True) if f.intent is None
-            ]
-            guesses = iter(classify(classifier, unknown)[0])
-            intents = [next(guesses) if f.intent is None else f.intent for f in labels.frames]
+            unknown = [u for u, f in zip(utterances, frames, strict=True) if f.intent is None]
+            guesses = (ranking.best[0] for ranking in classify(classifier, unknown, SHARPNESS))
+            intents = [next(guesses) if f.intent is None else f.intent for f in frames]
             utterances = _with_intents(utterances, intents)
-        frames = labels.frames
         if classifier is not None and not tag_set(frames):  # Intents alone.
             frames = [replace(frame, tags=[OUTSIDE] * len(frame.tags)) for frame in frames]
         self.tagger_, self.classifier_ = tagger.fit(utterances, frames), classifier
         self.passes_intent_ = classifier is not None and bool(conditioned)
-        self.splitter_ = splitter_of(self.tagger_)
-        self._remember(labels, has_intents=classifier is not None)
-        return self
+        self.sharpness_ = SHARPNESS
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def children(self) -> list[Model]:
+        return [self.tagger_]
+
+    def predicts_intents(self, frames: list[Frame]) -> bool:
+        return self.classifier_ is not None
+
+    def tag(self, utterances: list[Utterance]) -> list[Frame]:
+        if self.classifier_ is None:
+            return super().tag(utterances)
+        conditioned, rankings = self._classify(utterances)
+        found = zip(super().tag(conditioned), rankings, strict=True)
+        return [Frame(frame.tags, ranking.best[0]) for frame, ranking in found]
+
+    def rank(self, utterances: list[Utterance], n: int) -> list[list[Hypothesis]]:
+        if self.classifier_ is None:
+            return super().rank(utterances, n)
+        conditioned, rankings = self._classify(utterances)
+        found = zip(super().rank(conditioned, n), rankings, strict=True)
+        return [[hypothesis.with_intents(ranking) for hypothesis in row] for row, ranking in found]
+
+    def marginals(self, utterances: list[Utterance]) -> list[np.ndarray]:
         """Return the tagger's marginals, given the predicted intents."""
-        utterances = self._classify(X)[0]
-        return self.tagger_.predict_proba(utterances)
-
-    @property
-    def classes_(self) -> list[str]:
-        """The tags."""
-        self._check_fitted()
-        return unwrap(self.tagger_)[1].classes_
-
-    def _decode(self, X: Any) -> list[Frame]:
-        utterances, intents, _ = self._classify(X)
-        frames = as_frames(self.tagger_.predict(utterances))
-        if self.classifier_ is None:
-            return frames
-        return [Frame(frame.tags, intent) for frame, intent in zip(frames, intents, strict=True)]
-
-    def _hypotheses(self, X: Any, n: int) -> list[list[Hypothesis]]:
-        utterances, intents, confidences = self._classify(X)
-        return [
-            [h.with_intent(intent, p) for h in row]
-            for row, intent, p in zip(
-                nbest(self.tagger_, utterances, n), intents, confidences, strict=True
-            )
-        ]
-
-    def _classify(self, X: Any) -> tuple[list[Utterance], Sequence[Any], Sequence[Any]]:
-        utterances = self._utterances(X)
-        if self.classifier_ is None:
-            return utterances, [None] * len(utterances), [None] * len(utterances)
-        intents, confidences = classify(self.classifier_, utterances)
-        return (
-            _with_intents(utterances, intents) if self.passes_intent_ else utterances,
-            intents,
-            confidences,
+        return super().marginals(
+            self._classify(utterances)[0] if self.passes_intent_ else utterances
         )
+
+    def check_state(self) -> None:
+        super().check_state()
+        ensure(self.has_intents_ == (self.classifier_ is not None), self, "the parts")
+        if self.classifier_ is not None:
+            check_classifier(self.classifier_)
+
+    def _classify(self, utterances: list[Utterance]) -> tuple[list[Utterance], list[IntentRanking]]:
+        rankings = classify(self.classifier_, utterances, self.sharpness_)
+        if self.passes_intent_:
+            utterances = _with_intents(utterances, [ranking.best[0] for ranking in rankings])
+        return utterances, rankings
 
 
 def _with_intents(utterances: list[Utterance], intents: Sequence[str]) -> list[Utterance]:
-    return [
+    rows = (
         with_fitting(
             Utterance(u.tokens, u.lang, u.text),
             u.offsets,
             {**(u.columns or {}), INTENT_COLUMN: (intent,) * len(u)},
         )
         for u, intent in zip(utterances, intents, strict=True)
-    ]
+    )
+    return like(utterances, rows)

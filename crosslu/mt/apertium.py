@@ -14,6 +14,7 @@ from crosslu.core.languages import base_language
 from crosslu.mt.apertium_stream import Mode, escape, unescape
 from crosslu.mt.base import MarkingTranslator
 from crosslu.mt.marks import Marked, Piece, in_case_of, tidy, unmark
+from crosslu.persist.registry import register
 
 _REVISION = 2  # Of what this module does to the text; part of the cache's key.
 _WORD = regex.compile(r"(?<![\w'’])\p{Ll}[\p{L}\p{M}]*")
@@ -22,6 +23,7 @@ _NAME_TAG = "<np>"
 _BOUND = re.compile(r"\[\[([\d; ]+)\]\](.*?)\[\[/\]\]")  # Markup that follows its words.
 
 
+@register("ApertiumTranslator")
 class ApertiumTranslator(MarkingTranslator):
     """Translates offline with Apertium, which must be installed with the language pair.
 

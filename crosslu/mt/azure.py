@@ -11,6 +11,7 @@ from crosslu.core.languages import base_language
 from crosslu.mt.base import MarkingTranslator
 from crosslu.mt.marks import Marked, Piece
 from crosslu.mt.service import Service, check_address, read_key
+from crosslu.persist.registry import register
 
 _MOST_TEXTS, _MOST_CHARACTERS = 1000, 50_000
 _BATCH_CHARACTERS = 30_000  # The free tier takes about 33,300 a minute.
@@ -22,6 +23,7 @@ _CODES = {
 }
 
 
+@register("AzureTranslator")
 class AzureTranslator(Service, MarkingTranslator):
     """Sends texts to Azure's Translator, which charges by the character. It carries slot markers.
 

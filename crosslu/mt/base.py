@@ -3,20 +3,101 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from sklearn.base import BaseEstimator
 
 from crosslu.core.errors import InputError
 from crosslu.core.languages import base_language, full_language
+from crosslu.core.protocols import AnyTranslator
 from crosslu.core.validation import as_rows
 from crosslu.mt.cache import cached_translations
 from crosslu.mt.copies import warn_of_copies
 from crosslu.mt.marks import Marked, tidy, unmark, with_symbols
+from crosslu.persist.state import Saved
 
 
-class Translator(BaseEstimator, ABC):
-    """Base of our translators. Elsewhere in crosslu, any object with ``translate`` will do."""
+class Translator(Saved, BaseEstimator, ABC):
+    """The base of every translator, and of one of your own.
+
+    A subclass provides ``translate``. It declares what else it can do, and then provides that too.
+    Any other object with ``translate`` works as well, but cannot be saved with a model.
+
+    Attributes
+    ----------
+    carries_markers : bool
+        Declares ``translate_marked``, which keeps slot markers on their words.
+    ranks_translations : bool
+        Declares ``translate_n_best``, which gives several translations of a text.
+
+    See Also
+    --------
+    make_ported : Ports a model with a translator.
+    register : Let a subclass be saved.
+
+    Examples
+    --------
+    >>> class WordByWord(Translator):
+    ...     def __init__(self, words):
+    ...         self.words = words
+    ...     def translate(self, texts, source, target):
+    ...         return [" ".join(self.words.get(w, w) for w in text.split()) for text in texts]
+    >>> WordByWord({"to": "a"}).translate(["to Lima"], "en", "es")
+    ['a Lima']
+    """
+
+    carries_markers: ClassVar[bool] = False
+    ranks_translations: ClassVar[bool] = False
+
+    @abstractmethod
+    def translate(self, texts: Sequence[str], source: str, target: str) -> list[str]:
+        """Return one translation for each text, whatever the other texts are."""
+
+    def translate_marked(self, texts: Sequence[Marked], source: str, target: str) -> list[Marked]:
+        """Translate texts given as ``(piece, slot numbers)`` pairs, and return the same form."""
+        raise NotImplementedError(f"{type(self).__name__} carries no slot markers.")
+
+    def translate_n_best(
+        self, texts: Sequence[str], source: str, target: str, n: int
+    ) -> list[list[str]]:
+        """Return ``n`` translations of each text: that of ``translate``, then the next best."""
+        raise NotImplementedError(f"{type(self).__name__} gives one translation only.")
+
+    def languages(self, target: str) -> list[str]:
+        """Return the languages that it is known to translate into ``target``."""
+        return []
+
+    def known(self, texts: list[str], source: str, target: str) -> dict[str, str] | None:
+        """Return those translations that a fixed stock has, or ``None`` if any text will do."""
+        return None
+
+    def pairs(self, source: str, target: str) -> list[tuple[str, str]]:
+        """Return every text and translation of one direction in a fixed stock."""
+        return []
+
+
+class _Adapted(Translator):
+    def __init__(self, translator: AnyTranslator) -> None:
+        self.translator = translator
+
+    def translate(self, texts: Sequence[str], source: str, target: str) -> list[str]:
+        return self.translator.translate(texts, source, target)
+
+
+def as_translator(value: object) -> Translator:
+    """Return a ``Translator`` for any object with ``translate``."""
+    if isinstance(value, Translator):
+        return value
+    if isinstance(value, (str, type)) or not isinstance(value, AnyTranslator):
+        raise InputError(
+            f"translator must have translate(texts, source, target), as ApertiumTranslator() does; "
+            f"got {value!r}."
+        )
+    return _Adapted(value)
+
+
+class CheckingTranslator(Translator):
+    """A translator that checks its input and output, and translates each distinct text once."""
 
     def translate(self, texts: Sequence[str], source: str, target: str) -> list[str]:
         """Return one translation for each text, whatever the other texts are.
@@ -31,16 +112,12 @@ class Translator(BaseEstimator, ABC):
         warn_of_copies(self, found.items(), target)
         return [found[text] if text else "" for text in texts]
 
-    def languages(self, target: str) -> list[str]:
-        """Return the languages that it is known to translate into ``target``."""
-        return []
-
     @abstractmethod
     def _translate_distinct(self, texts: list[str], source: str, target: str) -> dict[str, str]:
         """Translate texts that are distinct and not blank."""
 
 
-class CachedTranslator(Translator):
+class CachedTranslator(CheckingTranslator):
     """A translator with an engine, which is asked for each text only once."""
 
     _batch_size = 64
@@ -75,6 +152,8 @@ class CachedTranslator(Translator):
 
 class MarkingTranslator(CachedTranslator):
     """A translator whose engine keeps markup on the words that it was put on."""
+
+    carries_markers = True
 
     def translate_marked(self, texts: Sequence[Marked], source: str, target: str) -> list[Marked]:
         """Translate texts with slot markers, and return the markers in their new places."""

@@ -13,6 +13,7 @@ from crosslu.core.languages import language_name
 from crosslu.core.parameters import check_number
 from crosslu.mt.base import CachedTranslator
 from crosslu.mt.service import Service, check_address, read_key
+from crosslu.persist.registry import register
 
 _PROMPT = (
     "Translate the user's message from {source} into {target}, as a native speaker would say it. "
@@ -24,6 +25,7 @@ _TRUSTED_WITH_OPENAI_KEY = ("api.openai.com", "localhost", "127.0.0.1", "::1")
 _QUOTES = '"“”«»'
 
 
+@register("ChatTranslator")
 class ChatTranslator(Service, CachedTranslator):
     """Asks a chat model for each translation, in a request of its own.
 

@@ -20,6 +20,7 @@ from crosslu.mt.hf_engines import (
 )
 from crosslu.mt.hf_families import Direction, direction
 from crosslu.mt.marks import in_case_of, unmark
+from crosslu.persist.registry import register
 from crosslu.text.folding import plain
 from crosslu.utils.consent import Connecting
 from crosslu.utils.optional import is_installed, require
@@ -31,6 +32,7 @@ _PIECES_AT_ONCE = 1024
 _UNKNOWN = "<unk>"
 
 
+@register("HFTranslator")
 class HFTranslator(Connecting, CachedTranslator):
     """Translates with a Marian (Opus-MT), NLLB, M2M100 or T5 model, downloaded at first use.
 
@@ -50,6 +52,7 @@ class HFTranslator(Connecting, CachedTranslator):
         A CUDA GPU if there is one.
     """
 
+    ranks_translations = True
     _batch_size = 256
 
     def __init__(

@@ -3,31 +3,49 @@
 import os
 import re
 import unicodedata
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 from crosslu.core.errors import InputError, TranslationError
 from crosslu.core.languages import base_language, closest_code, full_language
-from crosslu.mt.base import Translator
+from crosslu.mt.base import CheckingTranslator
 from crosslu.mt.table_files import Table, read_translations
+from crosslu.persist.paths import WithheldPath, withhold
+from crosslu.persist.registry import register
+from crosslu.persist.state import Role
 
 _IDLE_SPACE = re.compile(r"(?<!\d) | (?!\d)")
 
 
-class TableTranslator(Translator):
+@register("TableTranslator")
+class TableTranslator(CheckingTranslator):
     """Looks translations up in a UTF-8 file: CSV, TSV or JSON Lines.
 
     Either its columns are ``source``, ``target``, ``text`` and ``translation``, the first two
     being language codes; or they are language codes, and each row serves in every direction.
     A text is found exactly or else whatever its case and spaces; of several rows, the first
-    counts. A saved model holds the table itself.
+    counts. A saved model holds the table only if it translates its input from it.
 
     Parameters
     ----------
     path : path
+        The file.
+
+    See Also
+    --------
+    HFTranslator, ApertiumTranslator : They translate any text.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = pathlib.Path(folder, "t.csv").write_text("en,es\\nstop,para")
+    ...     TableTranslator(f"{folder}/t.csv").translate(["Stop"], "en", "es")
+    ['para']
     """
 
-    _contents: tuple[Table, Table]  # By exact text and, once it is needed, by loose text.
+    table_: Table  # Only in one that was saved, whose file need not exist any more.
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = path
@@ -45,7 +63,7 @@ class TableTranslator(Translator):
     def known(self, texts: list[str], source: str, target: str) -> dict[str, str]:
         """Return the translations of those texts that the table has."""
         pair = self._direction(source, target)
-        exact, indexes = self._table.get(pair, {}), self._contents[1]
+        exact, indexes = self._table.get(pair, {}), self._by_loose_text
         if pair not in indexes:
             indexes[pair] = {_loose(text): t for text, t in reversed(exact.items())}
         found = {t: exact[t] if t in exact else indexes[pair].get(_loose(t)) for t in texts}
@@ -56,25 +74,33 @@ class TableTranslator(Translator):
         self.__dict__ = {"path": self.path}
         return super().set_params(**params)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"path": self.path, "table": self._table}
+    def for_saving(self, role: Role) -> Self:
+        twin = type(self)(withhold("path", self.path))
+        if role is not Role.RECIPE:
+            twin.table_ = self._table
+        return twin
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        self.path, self._contents, self._is_saved = state["path"], (state["table"], {}), True
+    def __getstate__(self) -> dict[str, Any]:
+        is_read = "table_" in vars(self) or not isinstance(self.path, WithheldPath)
+        return {"path": self.path} | ({"table_": self._table} if is_read else {})
 
     def __sklearn_clone__(self) -> Self:
         twin = type(self)(self.path)
-        if vars(self).get("_is_saved"):  # Its file need not exist any more.
+        if "table_" in vars(self):
             twin.__dict__.update(vars(self))
         return twin
 
-    @property
+    @cached_property
     def _table(self) -> Table:
-        if "_contents" not in vars(self):
-            if not isinstance(self.path, (str, os.PathLike)):
-                raise InputError(f"path must name a file of translations, got {self.path!r:.60}.")
-            self._contents = read_translations(Path(self.path)), {}
-        return self._contents[0]
+        if "table_" in vars(self):
+            return self.table_
+        if not isinstance(self.path, (str, os.PathLike)):
+            raise InputError(f"path must name a file of translations, got {self.path!r:.60}.")
+        return read_translations(Path(self.path))
+
+    @cached_property
+    def _by_loose_text(self) -> Table:
+        return {}
 
     def _direction(self, source: str, target: str) -> tuple[str, str]:
         """Return the table's codes for a pair: with the same regions if it has those."""

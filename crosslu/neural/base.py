@@ -1,15 +1,17 @@
 """What the neural estimators share."""
 
 from abc import abstractmethod
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.parameters import check_number
+from crosslu.core.protocols import Texts
 from crosslu.core.tags import respell
 from crosslu.core.utterance import Utterance
 from crosslu.core.validation import Labels
@@ -18,7 +20,9 @@ from crosslu.neural.heads import Tagging
 from crosslu.neural.predictor import Predictor
 from crosslu.neural.training.corpus import Rows, lexicon_names
 from crosslu.neural.training.trainer import Trainer
-from crosslu.tagger.base import BaseTagger, frame_score, object_array
+from crosslu.persist.state import Role, ensure
+from crosslu.tagger.base import BaseTagger, frame_score
+from crosslu.tagger.estimator import object_array
 from crosslu.text.inputs import check_training
 from crosslu.text.splitter import Splitter
 
@@ -32,19 +36,19 @@ class NeuralTagger(BaseTagger):
     lexicons_: dict[str, Any]
     weights_: dict[str, np.ndarray]
     primary_: str
-    splitter_: Splitter
+    history_: list[dict[str, float | None]]
+    best_epoch_: int
 
     @abstractmethod
     def _network(self) -> Tagging:
         """Build the fitted network, on the CPU."""
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return one ``(n_tokens, n_labels)`` array of marginals per row, as in ``classes_``."""
-        return object_array(self._predictor().marginals(self._utterances(X), self.classes_))
+    def marginals(self, utterances: list[Utterance]) -> list[np.ndarray]:
+        return self._predictor().marginals(utterances, self.classes_)
 
-    def attention_weights(self, X: Any) -> np.ndarray:
+    def attention_weights(self, X: Texts) -> np.ndarray:
         """Return for each row the weight of each token in its intent; they sum to 1."""
-        return object_array(self._predictor().attention(self._utterances(X)))
+        return object_array(self._predictor().attention(self._batch(X)))
 
     @property
     def classes_(self) -> list[str]:
@@ -56,11 +60,23 @@ class NeuralTagger(BaseTagger):
         state = {key: value for key, value in super().__getstate__().items() if key != "_cached"}
         return state | {"device": str(self.device)}
 
-    def _decode(self, X: Any) -> list[Frame]:
-        return self._predictor().frames(self._utterances(X))
+    def tag(self, utterances: list[Utterance]) -> list[Frame]:
+        return self._predictor().frames(utterances)
 
-    def _hypotheses(self, X: Any, n: int) -> list[list[Hypothesis]]:
-        return self._predictor().hypotheses(self._utterances(X), n)
+    def rank(self, utterances: list[Utterance], n: int) -> list[list[Hypothesis]]:
+        return self._predictor().hypotheses(utterances, n)
+
+    def predicts_intents(self, frames: list[Frame]) -> bool:
+        return any(lexicon.intents for lexicon in self.lexicons_.values())
+
+    def for_saving(self, role: Role) -> Self:
+        return copy(self)  # Whose device is a string.
+
+    def check_state(self) -> None:
+        try:
+            self._predictor()
+        except (RuntimeError, KeyError):
+            ensure(False, self, "the weights and the network")
 
     def _predictor(self) -> Predictor:
         self._check_fitted()
@@ -105,7 +121,6 @@ class NeuralTagger(BaseTagger):
         self.weights_ = {name: value.numpy(force=True).copy() for name, value in state.items()}
         self.lexicons_, self.primary_ = lexicons, primary
         self.history_, self.best_epoch_ = trainer.history, trainer.best_epoch
-        self._remember(labels, has_intents=any(lexicon.intents for lexicon in lexicons.values()))
 
 
 def dev_rows(X: Any, y: Any, splitter: Splitter, lexicons: list[str], primary: str) -> Rows:

@@ -9,6 +9,7 @@ import torch
 from crosslu.chain import Chain
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
+from crosslu.core.ranking import IntentRanking, rankings
 from crosslu.core.utterance import Utterance
 from crosslu.neural.devices import running_on
 from crosslu.neural.dropout import Noise
@@ -26,8 +27,7 @@ class _Scored(NamedTuple):
     decoder: Decoder
     scores: np.ndarray
     offsets: np.ndarray
-    intents: list[Any]
-    confidences: list[Any]
+    intents: Sequence[IntentRanking | None]
     attention: np.ndarray | None
 
 
@@ -51,7 +51,8 @@ class Predictor:
         found: dict[int, Any] = {}
         for part in self._score(utterances):
             tags = part.decoder.tags(part.scores, part.offsets, part.rows)
-            found.update(zip(part.rows, map(Frame, tags, part.intents), strict=True))
+            intents = [ranking.best[0] if ranking else None for ranking in part.intents]
+            found.update(zip(part.rows, map(Frame, tags, intents), strict=True))
         return _in_order(found)
 
     def hypotheses(self, utterances: Sequence[Utterance], n: int) -> list[list[Hypothesis]]:
@@ -59,10 +60,8 @@ class Predictor:
         found: dict[int, Any] = {}
         for part in self._score(utterances):
             ranked = part.decoder.hypotheses(part.scores, part.offsets, n, part.rows)
-            for row, some, *intent in zip(
-                part.rows, ranked, part.intents, part.confidences, strict=True
-            ):
-                found[row] = [hypothesis.with_intent(*intent) for hypothesis in some]
+            for row, some, intents in zip(part.rows, ranked, part.intents, strict=True):
+                found[row] = [hypothesis.with_intents(intents or ()) for hypothesis in some]
         return _in_order(found)
 
     def marginals(self, utterances: Sequence[Utterance], labels: list[str]) -> list[np.ndarray]:
@@ -106,21 +105,15 @@ class Predictor:
                 with running_on(self.device), torch.inference_mode():
                     batch = encoded.batch(torch.arange(first, stop, device=self.device), n_steps)
                     emissions, scores, attention = self.network(branch, batch, Noise())
-                    intents = confidences = [None] * (stop - first)
+                    intents: Sequence[IntentRanking | None] = [None] * (stop - first)
                     if scores is not None:
-                        best = scores.softmax(1).max(1)
-                        intents = [lexicon.intents[k] for k in best.indices.tolist()]
-                        confidences, attention = (
-                            best.values.tolist(),
-                            attention[batch.mask].cpu().numpy(),
-                        )
+                        intents = rankings(lexicon.intents, scores.softmax(1).cpu().numpy())
+                        attention = attention[batch.mask].cpu().numpy()
                     tokens = (
                         emissions[batch.mask].cpu().numpy(),
                         np.cumsum([0, *lengths[first:stop]]),
                     )
-                yield _Scored(
-                    rows[first:stop], self.decoders[name], *tokens, intents, confidences, attention
-                )
+                yield _Scored(rows[first:stop], self.decoders[name], *tokens, intents, attention)
                 first = stop
 
 

@@ -12,34 +12,52 @@ from sklearn.utils.validation import check_is_fitted
 from crosslu import __version__
 from crosslu.core.errors import CrossluError, InputError
 from crosslu.core.limits import MAX_COMPRESSION, MAX_MODEL_BYTES
+from crosslu.persist.builder import Builder, role_of_root
 from crosslu.persist.decoder import Decoder
 from crosslu.persist.encoder import Encoder
+from crosslu.persist.state import Role
 from crosslu.utils.files import PathLike, accessing, replacing, user_path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MANIFEST, _TREE, _ARRAYS = "manifest.json", "model.json", "arrays.safetensors"
 _SMALL = 64 << 20
 
 
 def save(model: Any, path: PathLike) -> None:
-    """Write a fitted model to one file that is safe to share.
+    """Write a fitted model to one file.
 
-    The file takes the place of an older one only once it is whole.
+    The file holds what prediction needs, and the parameters. That includes words and pairs of
+    words from the corpus, in alphabetical order, and the table of a model that translates its
+    input from one. It holds no training text. It replaces an older file only once it is whole.
 
     Parameters
     ----------
     model : estimator
-        One of ours, alone or in a Pipeline, a meta-estimator or a search. A class that is not
-        allowed is refused before anything is written.
+        One of ours or a registered one, alone or in a Pipeline or a search. Any other class is
+        refused before anything is written.
     path : path
         By custom it ends in ``.crosslu``.
+
+    See Also
+    --------
+    load : Read the file.
+    register : Allow a class of your own.
+
+    Examples
+    --------
+    >>> import tempfile, crosslu as cl
+    >>> model = cl.JointTagger().fit(["to oslo"], [["O", "B-city"]])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     cl.save(model, f"{folder}/trips.crosslu")
     """
     if isinstance(model, (str, Path)):
         raise InputError("save takes the model first and the path second.")
-    if hasattr(model, "predict"):
+    is_model = hasattr(model, "predict")
+    if is_model:
         check_is_fitted(model)
     encoder = Encoder()
-    tree = json.dumps(encoder.encode(model), separators=(",", ":"), allow_nan=False).encode()
+    root = encoder.encode(model, Role.USED if is_model else Role.ALONE)
+    tree = json.dumps(root, separators=(",", ":"), allow_nan=False).encode()
     members = {_TREE: tree, _ARRAYS: safetensors.numpy.save(encoder.arrays)}
     if sum(map(len, members.values())) > MAX_MODEL_BYTES:
         raise InputError(f"The model is larger than the limit of {MAX_MODEL_BYTES:,} bytes.")
@@ -51,8 +69,10 @@ def save(model: Any, path: PathLike) -> None:
     }
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, content in {_MANIFEST: json.dumps(manifest).encode(), **members}.items():
-            method = zipfile.ZIP_DEFLATED if name == _TREE else zipfile.ZIP_STORED
-            archive.writestr(zipfile.ZipInfo(name), content, method, compresslevel=1)
+            # Large arrays are a network's weights, which hardly shrink.
+            is_packed = name == _TREE or len(content) < _SMALL // 2
+            method = zipfile.ZIP_DEFLATED if is_packed else zipfile.ZIP_STORED
+            archive.writestr(zipfile.ZipInfo(name), content, method, compresslevel=4)
 
 
 def load(path: PathLike, translator: Any = None, *, allow_remote: bool = False) -> Any:
@@ -61,18 +81,41 @@ def load(path: PathLike, translator: Any = None, *, allow_remote: bool = False) 
     Parameters
     ----------
     path : path
-    translator : translator, optional
+        The model file, of this release or any earlier one.
+    translator : Translator, optional
         Takes the place of each translator in the model.
     allow_remote : bool, default=False
         Let the model send text to the services that the file names, and download the pretrained
         models that it names.
+
+    Returns
+    -------
+    estimator
+        The fitted model.
+
+    See Also
+    --------
+    save : Write the file.
+
+    Examples
+    --------
+    >>> import tempfile, crosslu as cl
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     cl.save(cl.JointTagger().fit(["to oslo"], [["O", "B-city"]]), f"{folder}/m.crosslu")
+    ...     model = cl.load(f"{folder}/m.crosslu")
+    >>> model.predict(["to oslo"])[0]
+    ['O', 'B-city']
     """
     with accessing(path, "read"), user_path(path).open("rb") as file:
         try:
-            members = _unpack(file)
-            arrays = safetensors.numpy.load(members.pop(_ARRAYS))
-            decoder = Decoder(arrays, translator, allow_remote)
-            return decoder.decode(json.loads(members.pop(_TREE)))
+            version, members = _unpack(file)
+            decoder = Decoder(safetensors.numpy.load(members.pop(_ARRAYS)))
+            root = decoder.decode(json.loads(members.pop(_TREE)))
+            if version == 1:
+                from crosslu.persist.migrations import from_format_1
+
+                root = from_format_1(root)
+            return Builder(translator, allow_remote).build(root, role_of_root(root))
         except InputError as error:
             raise InputError(f"Cannot load {path}. {error}") from None
         except (CrossluError, ImportError, MemoryError):
@@ -84,7 +127,7 @@ def load(path: PathLike, translator: Any = None, *, allow_remote: bool = False) 
             ) from error
 
 
-def _unpack(file: BinaryIO) -> dict[str, bytes]:
+def _unpack(file: BinaryIO) -> tuple[int, dict[str, bytes]]:
     on_disk = file.seek(0, 2)
     with zipfile.ZipFile(file) as archive:
         size = sum(info.file_size for info in archive.infolist())
@@ -103,7 +146,7 @@ def _unpack(file: BinaryIO) -> dict[str, bytes]:
     for name, content in members.items():
         if hashlib.sha256(content).hexdigest() != manifest["sha256"][name]:
             raise InputError(f"Its {name} was altered after saving: get the original file.")
-    return members
+    return manifest["format_version"], members
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:

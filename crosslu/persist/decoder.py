@@ -1,7 +1,5 @@
-"""An estimator from a JSON tree and a set of arrays. Only allowed classes are built."""
+"""From a JSON tree and a set of arrays to plain values and records."""
 
-import dataclasses
-import inspect
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -12,9 +10,8 @@ from scipy import sparse
 
 from crosslu.core.errors import InputError
 from crosslu.core.limits import MAX_MODEL_BYTES, MAX_NESTING
-from crosslu.persist.encoder import PLAIN, TRANSLATOR_KEYS, check_state
-from crosslu.persist.registry import DISTRIBUTIONS, class_named
-from crosslu.utils.consent import Connecting
+from crosslu.persist.encoder import DISTRIBUTIONS, PLAIN
+from crosslu.persist.record import Record
 
 _SPARSE = {
     kind.__name__: kind
@@ -23,14 +20,11 @@ _SPARSE = {
 
 
 class Decoder:
-    """Rebuilds what an ``Encoder`` wrote, with ``translator``, if given, for every translator."""
+    """Reads what an ``Encoder`` wrote."""
 
-    def __init__(
-        self, arrays: dict[str, np.ndarray], translator: Any = None, allow_remote: bool = False
-    ) -> None:
+    def __init__(self, arrays: dict[str, np.ndarray]) -> None:
         self.arrays = arrays
-        self.allow_remote = allow_remote
-        self.translator = translator
+        self._records: dict[int, Record] = {}
 
     def decode(self, node: Any, depth: int = 0) -> Any:
         """Return the value of a JSON node."""
@@ -43,8 +37,11 @@ class Decoder:
         kind = node["type"]
         if kind == "object":
             return self._object(node, depth)
+        if kind == "same":
+            return self._records[node["id"]]
         if kind == "array":
-            array = np.require(self.arrays.pop(node["key"]), requirements=["A", "W"])
+            stored = self.arrays.pop(node["key"])
+            array = np.require(stored, _numeric_type(node.get("dtype", stored.dtype)), ["A", "W"])
             return array.T if node["transposed"] else array
         if kind in ("dict", "counter"):
             keys, values = self._each(node["keys"], depth), self._each(node["values"], depth)
@@ -57,45 +54,12 @@ class Decoder:
             return nodes
         return [self.decode(node, depth + 1) for node in nodes]
 
-    def _object(self, node: dict[str, Any], depth: int) -> Any:
-        cls: Any = class_named(node["class"])
-        if cls is None:
-            raise InputError(
-                f"It holds a {node['class']!r:.60}, which is not among the classes that this "
-                "version of crosslu allows."
-            )
+    def _object(self, node: dict[str, Any], depth: int) -> Record:
         state = {key: self.decode(value, depth + 1) for key, value in node["state"].items()}
-        check_state(node["class"], state)
-        if self.translator is not None:
-            state.update({key: self.translator for key in TRANSLATOR_KEYS if key in state})
-        if dataclasses.is_dataclass(cls) or issubclass(cls, tuple):
-            return cls(**state)
-        if hidden := [
-            k for k in state if k[:2] == "__" or inspect.isroutine(getattr(cls, k, None))
-        ]:
-            raise InputError(f"It would replace {cls.__name__}.{hidden[0]:.60}.")
-        # A parameter that is newer than the file takes its default.
-        for name, parameter in inspect.signature(cls).parameters.items():
-            if parameter.default is not parameter.empty:
-                state.setdefault(name, parameter.default)
-        if "scorer_" in state:
-            state["scorer_"] = _search_scorer(state)
-        built = cls.__new__(cls)
-        getattr(built, "__setstate__", vars(built).update)(state)
-        if isinstance(built, Connecting):
-            built.may_connect(self.allow_remote)
-        return built
-
-
-def _search_scorer(state: dict[str, Any]) -> Any:
-    from sklearn.metrics import check_scoring
-
-    estimator, scoring = state["estimator"], state["scoring"]
-    if isinstance(scoring, (list, tuple, set)):
-        scoring = {name: name for name in scoring}
-    if isinstance(scoring, dict):
-        return {name: check_scoring(estimator, each) for name, each in scoring.items()}
-    return check_scoring(estimator, scoring)
+        record = Record(node["class"], node.get("versions", {}), state)
+        if "id" in node:
+            self._records[node["id"]] = record
+        return record
 
 
 def _strings(node: dict[str, Any], items: list[Any]) -> np.ndarray:
@@ -108,6 +72,12 @@ def _sparse(node: dict[str, Any], items: list[Any]) -> Any:
     matrix = _SPARSE[node["class"]](tuple(items[:3]), shape=items[3])
     matrix.check_format(full_check=True)
     return matrix
+
+
+def _compressed(node: dict[str, Any], items: list[Any]) -> Any:
+    values, indices, lengths, shape = items
+    pointers = np.concatenate([[0], lengths.cumsum()]).astype(lengths.dtype)
+    return _sparse(node, [values, indices, pointers, shape])
 
 
 def _numeric_type(name: str) -> np.dtype:
@@ -145,6 +115,7 @@ _BUILDERS: dict[str, Callable[[dict[str, Any], list[Any]], Any]] = {
     "objects": lambda node, items: np.fromiter(items, object, len(items)).reshape(node["shape"]),
     "strings": _strings,
     "sparse": _sparse,
+    "compressed": _compressed,
     "random": _random_state,
     "distribution": _distribution,
 }

@@ -1,75 +1,154 @@
-"""The only classes that a model file may hold, by the name that the file uses for them.
+"""The names under which classes stand in a model file."""
 
-A class may move to another module, but keeps its name. To allow one more, add a line.
-"""
-
+from collections.abc import Callable
+from dataclasses import dataclass
 from importlib import import_module
+from typing import Any, TypeVar
 
 from crosslu.core.errors import InputError
+from crosslu.core.frame import Frame
+from crosslu.core.parameters import check_number
+from crosslu.core.tags import Span
+from crosslu.core.utterance import Utterance
 
+C = TypeVar("C", bound=type)
+State = dict[str, Any]
+Upgrade = Callable[[State, int], State]
+
+# Where our own classes are, so that a file makes us import only those that it holds.
 _NAMES_IN = {
-    "crosslu": (
-        "Utterance Frame "
-        "WindowFeatures TemplateFeatures CRF CRFCV JointTagger BLSTMCRF TransformerCRF "
-        "ApertiumTranslator TableTranslator HFTranslator AzureTranslator ChatTranslator "
-        "StringAligner LexicalAligner SimAligner RoundTrip Translate SpeechNoise "
-        "MultiStyle TranslateTest VotingTagger UtteranceFolds"
-    ),
-    "crosslu.core.tags": "Span",
-    "crosslu.text.splitter": "Splitter",
-    "crosslu.tagger.scorer": "Scorer",
-    "crosslu.crf.weights": "Weights",
-    "crosslu.features.dicts": "DictVocabulary",
-    "crosslu.features.gazetteers": "Gazetteers",
-    "crosslu.intents.sentence_features": "SentenceFeatures",
-    "crosslu.features.vocabulary": "Template Vocabulary",
-    "crosslu.neural.blstm.lexicon": "Lexicon",
-    "crosslu.neural.transformer.lexicon": "PieceLexicon",
-    "crosslu.hub.pieces": "Pieces",
-    "crosslu.neural.blstm.architecture": "Architecture",
-    "crosslu.augment.augmentation": "AugmentationReport",
-    "crosslu.persist.registry": "AbsentTranslator",
-    "sklearn.dummy": "DummyClassifier",
-    "sklearn.feature_extraction": "DictVectorizer",
-    "sklearn.feature_extraction.text": (
-        "CountVectorizer HashingVectorizer TfidfTransformer TfidfVectorizer"
-    ),
-    "sklearn.linear_model": "LogisticRegression Perceptron RidgeClassifier SGDClassifier",
-    "sklearn.model_selection": (
-        "GridSearchCV RandomizedSearchCV GroupKFold GroupShuffleSplit KFold PredefinedSplit "
-        "RepeatedKFold ShuffleSplit StratifiedKFold"
-    ),
-    "sklearn.multiclass": "OneVsRestClassifier",
-    "sklearn.naive_bayes": "BernoulliNB ComplementNB MultinomialNB",
-    "sklearn.pipeline": "FeatureUnion Pipeline",
-    "sklearn.preprocessing": "Binarizer LabelBinarizer LabelEncoder MaxAbsScaler Normalizer",
-    "sklearn.svm": "LinearSVC",
+    "align.embeddings": "SimAligner",
+    "align.lexical": "LexicalAligner",
+    "align.priors": "AlignmentPriors",
+    "align.strings": "StringAligner",
+    "augment.augmentation": "AugmentationReport",
+    "augment.round_trip": "RoundTrip",
+    "augment.speech": "SpeechNoise",
+    "augment.translate": "Translate",
+    "core.frame": "Frame",
+    "core.tags": "Span",
+    "core.utterance": "Utterance",
+    "crf.cv": "CRFCV",
+    "crf.estimator": "CRF",
+    "crf.weights": "Weights",
+    "features.dicts": "DictVocabulary",
+    "features.gazetteers": "Gazetteers",
+    "features.templates": "TemplateFeatures",
+    "features.vocabulary": "Template Vocabulary",
+    "features.window": "WindowFeatures",
+    "hub.pieces": "Pieces",
+    "intents.joint": "JointTagger",
+    "intents.sentence_features": "SentenceFeatures",
+    "intents.svm": "SparseSVC",
+    "mt.absent": "AbsentTranslator",
+    "mt.apertium": "ApertiumTranslator",
+    "mt.azure": "AzureTranslator",
+    "mt.chat": "ChatTranslator",
+    "mt.hf": "HFTranslator",
+    "mt.table": "TableTranslator",
+    "neural.blstm.architecture": "Architecture",
+    "neural.blstm.estimator": "BLSTMCRF",
+    "neural.blstm.lexicon": "Lexicon",
+    "neural.transformer.estimator": "TransformerCRF",
+    "neural.transformer.lexicon": "PieceLexicon",
+    "persist.paths": "WithheldPath",
+    "tagger.base": "BaseTagger",
+    "tagger.folds": "UtteranceFolds",
+    "tagger.scorer": "Scorer",
+    "text.splitter": "Splitter",
+    "transfer.ballots": "VotingRules",
+    "transfer.multistyle": "MultiStyle",
+    "transfer.translate_test": "TranslateTest",
+    "transfer.voting": "VotingTagger",
 }
-MODULE_OF = {name: module for module, names in _NAMES_IN.items() for name in names.split()}
-
-DISTRIBUTIONS = ("beta", "expon", "gamma", "lognorm", "loguniform", "norm", "randint", "uniform")
-"""The distributions of ``scipy.stats`` that a randomised search may draw from."""
+MODULE_OF = {name: f"crosslu.{m}" for m, names in _NAMES_IN.items() for name in names.split()}
 
 
-def class_named(name: str) -> type | None:
-    """Return the allowed class of that name, if this installation has one."""
-    return getattr(import_module(MODULE_OF[name]), name, None) if name in MODULE_OF else None
+@dataclass(frozen=True)
+class Entry:
+    """A registered class."""
+
+    name: str
+    cls: type
+    version: int
+    upgrade: Upgrade | None
 
 
-def is_allowed(value: object) -> bool:
-    """Tell whether a value is of exactly one of the allowed classes."""
-    return class_named(type(value).__name__) is type(value)
+_BY_NAME: dict[str, Entry] = {}
+_BY_CLASS: dict[type, Entry] = {}
 
 
-class AbsentTranslator:
-    """Stands in a model file for a translator of the user's own class."""
+def register(name: str, version: int = 1, upgrade: Upgrade | None = None) -> Callable[[C], C]:
+    """Let a class of your own be saved and loaded. Use it as a decorator.
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    A file holds the name, never the code or the module. The program that loads the file must
+    have registered the class by then. What is saved is each parameter of ``__init__``, and each
+    attribute that the class annotates with a name that ends in ``_``. Their types are checked in
+    saving and loading. Of a class that annotates none, all attributes are saved, unchecked.
 
-    def translate(self, texts: object, source: str, target: str) -> list[str]:
-        """Say how to supply the real translator."""
-        raise InputError(
-            f"This model translates with a {self.name}, which a model file cannot hold: "
-            "pass one, as in load(path, translator=...)."
+    Parameters
+    ----------
+    name : str
+        The class's name in a file, such as ``"shop.KeywordTagger"``. It must never change.
+    version : int, default=1
+        Raise it when the parameters or the saved attributes change.
+    upgrade : callable, optional
+        ``upgrade(state, version)`` takes the dict of an older version's parameters and attributes,
+        and returns that of the present one. Without it, older files are refused.
+
+    Returns
+    -------
+    callable
+        The decorator, which returns the class as it is.
+
+    See Also
+    --------
+    save, load : Write and read a model file.
+    check_tagger : Test that a tagger survives them.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> @cl.register("example.Shouting")
+    ... class Shouting(cl.Translator):
+    ...     def translate(self, texts, source, target):
+    ...         return [text.upper() for text in texts]
+    """
+    if not (isinstance(name, str) and name):
+        raise InputError(f"register takes a name, as in @register('my.Tagger'); got {name!r:.60}.")
+    check_number("version", version, 1, whole=True)
+
+    def decorate(cls: C) -> C:
+        old = _BY_NAME[name].cls if name in _BY_NAME else cls
+        is_redefined = (old.__module__, old.__qualname__) == (cls.__module__, cls.__qualname__)
+        is_reserved = name.startswith("sklearn.") or MODULE_OF.get(name) not in (
+            None,
+            cls.__module__,
         )
+        if is_reserved or not is_redefined:
+            raise InputError(f"The name {name!r} is taken: register {cls.__name__} under another.")
+        _BY_NAME[name] = _BY_CLASS[cls] = Entry(name, cls, version, upgrade)
+        return cls
+
+    return decorate
+
+
+def entry_named(name: str) -> Entry | None:
+    """Return the class of that name. Only a module of our own is ever imported for it."""
+    if name in MODULE_OF:
+        import_module(MODULE_OF[name])
+    return _BY_NAME.get(name)
+
+
+def entry_of(cls: type) -> Entry | None:
+    """Return the entry of exactly this class."""
+    return _BY_CLASS.get(cls)
+
+
+def lineage(cls: type) -> list[Entry]:
+    """Return the entries of a class's bases and then its own. Each versions its part of a state."""
+    return [_BY_CLASS[base] for base in reversed(cls.__mro__) if base in _BY_CLASS]
+
+
+for _value in (Frame, Span, Utterance):
+    register(_value.__name__)(_value)

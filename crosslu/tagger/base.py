@@ -1,68 +1,53 @@
-"""What every tagger shares: the scikit-learn contract, on top of two methods of its own."""
+"""The contract of a tagger, and the scikit-learn interface that follows from it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from statistics import fmean
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.parameters import check_number
+from crosslu.core.protocols import Annotations, Model, Texts
+from crosslu.core.tags import Scheme
 from crosslu.core.utterance import Utterance
 from crosslu.core.validation import Labels, as_frames
-from crosslu.metrics.frames import both_have_intents, intent_accuracy, slot_f1, token_accuracy
-from crosslu.text.inputs import as_utterances, split_as_labelled
-
-
-def object_array(rows: Sequence[Any]) -> np.ndarray:
-    """Return a 1-D object array, also for rows of equal length."""
-    return np.fromiter(rows, dtype=object, count=len(rows))
-
-
-def parts_of(value: Any) -> Iterator[Any]:
-    """Yield an estimator and all that its parameters hold, at any depth."""
-    if isinstance(value, (list, tuple, dict)):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from parts_of(item)
-    elif hasattr(value, "get_params") and not isinstance(value, type):
-        yield value
-        yield from parts_of(list(value.get_params(deep=False).values()))
+from crosslu.metrics.frames import (
+    both_have_intents,
+    intent_accuracy,
+    slot_f1,
+    token_accuracy,
+)
+from crosslu.persist.registry import register
+from crosslu.tagger.estimator import TextEstimator, object_array
+from crosslu.text.inputs import Batch, as_batch, check_training, split_as_labelled
+from crosslu.text.splitter import Splitter
 
 
 def frame_score(
-    gold: list[Frame], predicted: list[Frame], scheme: str | None, sample_weight: Any = None
+    gold: list[Frame],
+    predicted: list[Frame],
+    scheme: str | None,
+    sample_weight: ArrayLike | None = None,
 ) -> float:
     """Return what ``BaseTagger.score`` describes."""
     metrics: list[Any] = [slot_f1 if scheme else token_accuracy]
     if both_have_intents(gold, predicted):
         has_slots = not scheme or any(frame.spans for frame in gold + predicted)
         metrics = [*metrics, intent_accuracy] if has_slots else [intent_accuracy]
-    return fmean(metric(gold, predicted, sample_weight=sample_weight) for metric in metrics)
+    scores = [metric(gold, predicted, sample_weight=sample_weight) for metric in metrics]
+    return float(sum(scores) / len(scores))
 
 
-class TextEstimator(BaseEstimator):
-    """An estimator whose rows are utterances."""
-
-    def _check_fitted(self) -> None:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        tags.input_tags.string = True
-        return tags
-
-
+@register("BaseTagger")
 class BaseTagger(TextEstimator, ABC):
-    """Base of the models.
+    """The base of every model that gives intents and slots, and of one of your own.
 
-    A subclass gives ``_decode`` and ``_hypotheses``, and calls ``_remember`` as the last step of
-    ``fit``. One that takes utterances also sets ``splitter_``, which splits raw text for it.
+    A subclass provides ``learn``, ``tag`` and ``classes_``. It gets ``fit``, ``predict``, ``score``
+    and the rest, which check their input and split raw text. For confidences other than 1, it also
+    provides ``rank`` and ``marginals``. One that holds other taggers lists them in ``children``.
 
     Attributes
     ----------
@@ -72,42 +57,91 @@ class BaseTagger(TextEstimator, ABC):
         The span scheme of the training tags.
     has_intents_ : bool
         Whether the model predicts intents.
+    splitter_ : Splitter
+        Turns text into the tokens that the model sees.
+
+    See Also
+    --------
+    check_tagger : Test a subclass.
+    register : Let a subclass be saved.
+
+    Examples
+    --------
+    >>> class Memory(BaseTagger):
+    ...     tags_: dict[str, str]
+    ...     def learn(self, utterances, frames):
+    ...         rows = zip(utterances, frames)
+    ...         self.tags_ = {w: tag for u, f in rows for w, tag in zip(u.tokens, f.tags)}
+    ...     def tag(self, utterances):
+    ...         return [Frame([self.tags_.get(w, "O") for w in u.tokens]) for u in utterances]
+    ...     @property
+    ...     def classes_(self):
+    ...         return sorted({"O", *self.tags_.values()})
+    >>> Memory().fit(["to oslo"], [["O", "B-city"]]).predict(["oslo please"])[0]
+    ['B-city', 'O']
     """
 
-    @abstractmethod
-    def _decode(self, X: Any) -> list[Frame]:
-        """Return the best frame of each row."""
+    returns_frames_: bool
+    scheme_: Scheme | None
+    has_intents_: bool
+    splitter_: Splitter
+
+    def learn(self, utterances: list[Utterance], frames: list[Frame]) -> None:
+        """Set the fitted attributes from checked rows. Each frame carries its row's weight."""
+        raise NotImplementedError(f"{type(self).__name__} must provide learn, or fit.")
 
     @abstractmethod
-    def _hypotheses(self, X: Any, n: int) -> list[list[Hypothesis]]:
-        """Return up to ``n`` hypotheses per row, best first, and at least one."""
+    def tag(self, utterances: list[Utterance]) -> list[Frame]:
+        """Return the best frame of each utterance, whatever the other utterances are."""
 
-    def _decode_like(self, X: Any, gold: list[Frame]) -> list[Frame]:
-        """Return the best frames on the tokens that the gold frames label."""
-        return self._decode(X)
+    @property
+    @abstractmethod
+    def classes_(self) -> list[str]:
+        """The tags that the model may give."""
 
-    def _utterances(self, X: Any) -> list[Utterance]:
-        self._check_fitted()
-        return as_utterances(X, getattr(self, "splitter_", None))
+    def rank(self, utterances: list[Utterance], n: int) -> list[list[Hypothesis]]:
+        """Return from one to ``n`` hypotheses for each utterance, that of ``tag`` first."""
+        return [
+            [Hypothesis(f, 1.0, (1.0,) * len(f.spans), None if f.intent is None else 1.0)]
+            for f in self.tag(utterances)
+        ]
 
-    def _remember(self, labels: Labels, *, has_intents: bool) -> None:
-        self.returns_frames_ = labels.given_frames
-        self.scheme_ = labels.scheme
-        self.has_intents_ = has_intents
+    def marginals(self, utterances: list[Utterance]) -> list[np.ndarray]:
+        """Return each utterance's ``(n_tokens, n_labels)`` probabilities, as in ``classes_``."""
+        labels = np.array(self.classes_, object)
+        return [1.0 * (object_array(f.tags)[:, None] == labels) for f in self.tag(utterances)]
 
-    def predict(self, X: Any) -> np.ndarray:
+    def children(self) -> Sequence[Model]:
+        """Return the fitted models that this one holds."""
+        return ()
+
+    def predicts_intents(self, frames: list[Frame]) -> bool:
+        """Tell whether the model that has just learned from these frames gives intents."""
+        return any(frame.intent is not None and frame.weight for frame in frames)
+
+    def fit(
+        self, X: Texts, y: Annotations, sample_weight: ArrayLike | None = None, **fit_params: Any
+    ) -> Self:
+        """Fit to strings, token lists or utterances, and their tag lists or frames."""
+        utterances, labels = check_training(X, y, sample_weight)
+        self.learn(utterances, labels.frames, **fit_params)
+        self._remember(labels, utterances.splitter)
+        return self
+
+    def predict(self, X: Texts) -> np.ndarray:
         """Return a 1-D object array: tag lists if fitted on tag lists, else frames."""
-        self._check_fitted()
-        frames = self._decode(X)
-        return object_array(frames if self.returns_frames_ else [list(f.tags) for f in frames])
+        return self._as_fitted(self.tag(self._batch(X)))
 
-    def hypotheses(self, X: Any, n: int = 1) -> list[list[Hypothesis]]:
+    def predict_proba(self, X: Texts) -> np.ndarray:
+        """Return one ``(n_tokens, n_labels)`` array of marginals per row, as in ``classes_``."""
+        return object_array(self.marginals(self._batch(X)))
+
+    def hypotheses(self, X: Texts, n: int = 1) -> list[list[Hypothesis]]:
         """Return the ``n`` best frames of each row with their confidences, best first."""
-        self._check_fitted()
         check_number("n", n, 1, whole=True)
-        return self._hypotheses(X, n)
+        return self.rank(self._batch(X), n)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Texts, y: Annotations, sample_weight: ArrayLike | None = None) -> float:
         """Return span F1, averaged with intent accuracy if the model and ``y`` have intents.
 
         Token accuracy stands in for span F1 where the training labels are no span scheme.
@@ -115,12 +149,27 @@ class BaseTagger(TextEstimator, ABC):
         """
         self._check_fitted()
         gold = as_frames(y)
-        if hasattr(self, "splitter_"):
-            X = split_as_labelled(X, gold, self.splitter_)
-        return frame_score(gold, self._decode_like(X, gold), self.scheme_, sample_weight)
+        return frame_score(gold, self._predict_like(X, gold), self.scheme_, sample_weight)
+
+    def _predict_like(self, X: Texts, gold: list[Frame]) -> list[Frame]:
+        """Return the best frames on the tokens that the gold frames label."""
+        return self.tag(self._batch(split_as_labelled(X, gold, self.splitter_)))
+
+    def _batch(self, X: Texts) -> Batch:
+        self._check_fitted()
+        return as_batch(X, self.splitter_)
+
+    def _as_fitted(self, frames: list[Frame]) -> np.ndarray:
+        return object_array(frames if self.returns_frames_ else [list(f.tags) for f in frames])
+
+    def _remember(self, labels: Labels, splitter: Splitter) -> None:
+        """Take the last step of fitting."""
+        self.splitter_, self.scheme_ = splitter, labels.scheme
+        self.has_intents_ = self.predicts_intents(labels.frames)
+        self.returns_frames_ = labels.given_frames
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "returns_frames_")
+        return "returns_frames_" in vars(self)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

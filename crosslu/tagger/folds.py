@@ -13,6 +13,7 @@ from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
 from crosslu.core.parameters import check_number
 from crosslu.core.validation import as_frames, as_rows
+from crosslu.persist.registry import register
 from crosslu.text.identity import content_of, is_origin, origin_of
 
 
@@ -85,6 +86,7 @@ def group_folds(
     return folds
 
 
+@register("UtteranceFolds")
 @dataclass(frozen=True)
 class UtteranceFolds:
     """A ``cv`` under which no test row, copy of it or row of its ``Frame.group`` is trained on.

@@ -4,21 +4,23 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Hypothesis
-from crosslu.core.parameters import as_list
 from crosslu.core.parse import Parse, Slot
+from crosslu.core.protocols import Model, Texts
 from crosslu.core.utterance import Utterance
 from crosslu.core.validation import as_rows
 from crosslu.tagger.base import BaseTagger
-from crosslu.text.inputs import as_utterances
+from crosslu.tagger.estimator import TextEstimator
+from crosslu.text.inputs import Batch, as_utterances
 from crosslu.text.splitter import Splitter
 
 
-def unwrap(model: Any) -> tuple[list[Any], BaseTagger]:
+def unwrap(model: Model) -> tuple[list[Any], BaseTagger]:
     """Look through fitted Pipelines and searches: return the transformers and the tagger."""
     *transformers, tagger = _steps(model)
     if not isinstance(tagger, BaseTagger):
@@ -27,7 +29,8 @@ def unwrap(model: Any) -> tuple[list[Any], BaseTagger]:
             "Wanted a crosslu tagger, or a Pipeline or refitted search that ends in one; "
             f"got {type(tagger).__module__}.{type(tagger).__name__}."
         )
-    check_is_fitted(tagger)
+    if not tagger.__sklearn_is_fitted__():
+        raise NotFittedError(f"This {type(tagger).__name__} is not fitted yet: call fit first.")
     return transformers, tagger
 
 
@@ -40,31 +43,50 @@ def _steps(model: Any) -> list[Any]:
     return [model]
 
 
-def inner_models(tagger: BaseTagger) -> list[Any]:
-    """Return the fitted models that a tagger holds."""
-    found = (getattr(tagger, name, []) for name in ("estimator_", "tagger_", "estimators_"))
-    return [model for value in found for model in as_list(value)]
-
-
-def taggers_in(model: Any) -> Iterator[Any]:
+def taggers_in(model: Model) -> Iterator[BaseTagger]:
     """Yield the crosslu taggers of a fitted model, from the outermost in."""
     tagger = _steps(model)[-1]
     if isinstance(tagger, BaseTagger):
         yield tagger
-        for inner in inner_models(tagger):
+        for inner in tagger.children():
             yield from taggers_in(inner)
 
 
-def splitter_of(model: Any) -> Splitter:
+def splitter_of(model: Model) -> Splitter:
     """Return what splits raw text the way that the model's training corpus was split."""
-    learned = (step.splitter_ for step in _steps(model) if hasattr(step, "splitter_"))
-    return next(learned, Splitter())
+    ours = (vars(step) for step in _steps(model) if isinstance(step, TextEstimator))
+    return next((state["splitter_"] for state in ours if "splitter_" in state), Splitter())
 
 
-def nbest(model: Any, X: Any, n: int) -> list[list[Hypothesis]]:
+def nbest(model: Model, X: Texts, n: int) -> list[list[Hypothesis]]:
     """Return the ``n`` most probable frames of each utterance, best first.
 
-    An utterance gets fewer if it has fewer valid tag sequences.
+    They differ in their tags. Each has the most probable intent, and the ranking of all intents.
+
+    Parameters
+    ----------
+    model : tagger, Pipeline or search
+        It must be fitted.
+    X : sequence of str, token lists or Utterance
+        The rows to tag.
+    n : int
+        An utterance gets fewer if it has fewer valid tag sequences.
+
+    Returns
+    -------
+    list of list of Hypothesis
+        One list for each row.
+
+    See Also
+    --------
+    parse : The best reading alone, with the slots' values.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> model = cl.JointTagger().fit(["to oslo"], [["O", "B-city"]])
+    >>> cl.nbest(model, ["to oslo"], 2)[0][0].frame.tags
+    ('O', 'B-city')
     """
     transformers, tagger = unwrap(model)
     for transformer in transformers:
@@ -72,15 +94,34 @@ def nbest(model: Any, X: Any, n: int) -> list[list[Hypothesis]]:
     return tagger.hypotheses(X, n)
 
 
-def parse(model: Any, texts: Any, lang: str | None = None) -> list[Parse]:
+def parse(model: Model, texts: Texts, lang: str | None = None) -> list[Parse]:
     """Return the intent and slots of each text, with offsets and confidences.
 
     Parameters
     ----------
-    model : fitted tagger, Pipeline or search
+    model : tagger, Pipeline or search
+        It must be fitted.
     texts : sequence of str, token lists or Utterance
+        As people typed them.
     lang : str, optional
         The language of the texts that state none.
+
+    Returns
+    -------
+    list of Parse
+        One for each text.
+
+    See Also
+    --------
+    nbest : Several readings of each text.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> model = cl.JointTagger().fit(["to oslo"], [cl.Frame(["O", "B-city"], "travel")])
+    >>> answer = cl.parse(model, ["To Oslo!"])[0]
+    >>> answer.intent, answer.slots[0].value
+    ('travel', 'Oslo')
     """
     splitter = splitter_of(model)
     rows = as_rows(texts, "texts")
@@ -89,7 +130,7 @@ def parse(model: Any, texts: Any, lang: str | None = None) -> list[Parse]:
     )
     if lang is not None:
         utterances = [u if u.lang else replace(u, lang=lang) for u in utterances]
-    best = nbest(model, utterances, 1)
+    best = nbest(model, Batch(utterances, splitter), 1)
     return [_read(u, hypotheses[0]) for u, hypotheses in zip(utterances, best, strict=True)]
 
 
@@ -102,4 +143,4 @@ def _read(utterance: Utterance, best: Hypothesis) -> Parse:
         translation = best.span_translations[k] if best.span_translations else None
         slots.append(Slot(span.name, text[start:end], start, end, confidence, translation))
     overall = best.probability if best.intent_confidence is None else best.intent_confidence
-    return Parse(text, best.frame.intent, float(overall), slots)
+    return Parse(text, best.frame.intent, float(overall), slots, best.intent_ranking)

@@ -8,6 +8,7 @@ from typing import Any
 from crosslu.core.parameters import check_choice
 from crosslu.core.validation import as_rows
 from crosslu.metrics.frames import frame_accuracy, intent_accuracy, slot_f1, token_accuracy
+from crosslu.persist.registry import register
 from crosslu.tagger.inference import splitter_of
 from crosslu.text.inputs import split_as_labelled
 
@@ -21,6 +22,7 @@ METRICS: dict[str, Callable[..., float]] = {
 }
 
 
+@register("Scorer")
 @dataclass(frozen=True)
 class Scorer:
     """Scores a fitted model on labelled data with the metric called ``name``."""

@@ -1,11 +1,13 @@
 """From the rows of ``X`` to utterances."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import regex
+from numpy.typing import ArrayLike
 
 from crosslu.core.errors import InputError
+from crosslu.core.protocols import Annotations, Texts
 from crosslu.core.utterance import Utterance
 from crosslu.core.validation import Labels, as_frames, as_rows, check_labels, convert_rows
 from crosslu.text.splitter import Splitter
@@ -13,7 +15,30 @@ from crosslu.text.splitter import Splitter
 _SPACED = regex.compile(r"[^ \t\r\n]+")
 
 
-def as_utterances(X: Any, splitter: Splitter | None = None) -> list[Utterance]:
+class Batch(list[Utterance]):
+    """Utterances as a model sees them. Its parts take them as they are, with the ``splitter``."""
+
+    def __init__(self, utterances: Iterable[Utterance], splitter: Splitter) -> None:
+        super().__init__(utterances)
+        self.splitter = splitter
+
+
+def like(batch: list[Utterance], utterances: Iterable[Utterance]) -> list[Utterance]:
+    """Return some utterances that came from a batch, as a batch."""
+    return Batch(utterances, batch.splitter) if isinstance(batch, Batch) else list(utterances)
+
+
+def splitter_in(utterances: list[Utterance]) -> Splitter:
+    """Return the splitter of a batch, or else learn one."""
+    return utterances.splitter if isinstance(utterances, Batch) else Splitter.learn(utterances)
+
+
+def as_batch(X: Texts, splitter: Splitter) -> Batch:
+    """Convert the input of a fitted model."""
+    return X if type(X) is Batch else Batch(as_utterances(X, splitter), splitter)
+
+
+def as_utterances(X: Texts, splitter: Splitter | None = None) -> list[Utterance]:
     """Convert strings, token lists and utterances. Strings go through ``splitter``."""
     split = (splitter or Splitter()).split
 
@@ -40,9 +65,15 @@ def split_as_labelled(X: Any, y: Any, splitter: Splitter | None = None) -> list[
 
 
 def check_training(
-    X: Any, y: Any, sample_weight: Any = None, splitter: Splitter | None = None
-) -> tuple[list[Utterance], Labels]:
-    """Convert and check labelled data."""
+    X: Texts,
+    y: Annotations | None,
+    sample_weight: ArrayLike | None = None,
+    splitter: Splitter | None = None,
+) -> tuple[Batch, Labels]:
+    """Convert and check labelled data. Without a ``splitter``, learn one from it."""
     y = list(y) if isinstance(y, Iterator) else y
-    utterances = split_as_labelled(X, y, splitter)
-    return utterances, check_labels(y, [len(u.tokens) for u in utterances], sample_weight)
+    utterances = X if type(X) is Batch else split_as_labelled(X, y, splitter)
+    labels = check_labels(y, [len(u.tokens) for u in utterances], sample_weight)
+    if not isinstance(utterances, Batch):
+        utterances = Batch(utterances, splitter or Splitter.learn(utterances))
+    return utterances, labels

@@ -11,6 +11,7 @@ import regex
 from crosslu.core.errors import InputError
 from crosslu.core.limits import MAX_CHARACTERS, MAX_TOKENS
 from crosslu.core.utterance import Utterance, with_fitting
+from crosslu.persist.registry import register
 from crosslu.text.atoms import (
     CHUNK,
     DIGITS,
@@ -35,7 +36,7 @@ from crosslu.text.segmenter import WordModel
 
 _WORDLIKE = (LETTERS, DIGITS)
 _APART = "apart"
-_REMEMBERED = 20_000
+_REMEMBERED = 5_000
 _ABBREVIATIONS = frozenset(
     f"{word}." for word in ("dr", "dra", "ft", "jr", "mr", "mrs", "mt", "prof", "sr", "sra", "st")
 )
@@ -45,6 +46,7 @@ _SIGNED = regex.compile(r"[(\[]?([-–−]?\.|[-–−])0")  # Folded atoms, as 
 _SAYS_SOMETHING = frozenset("#%&@*§‰")
 
 
+@register("Splitter")
 @dataclass(frozen=True)
 class Splitter:
     """Splits raw text the way that a corpus was split, or without one in a general way.

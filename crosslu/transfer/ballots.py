@@ -4,34 +4,71 @@ import heapq
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from crosslu.core.frame import Frame, Hypothesis
+from crosslu.core.parameters import check_number
+from crosslu.core.ranking import IntentRanking
 from crosslu.core.tags import Span, spell_spans
+from crosslu.persist.registry import register
 
 Ballots = Sequence[tuple[float, list[Hypothesis]]]
 """Each model's weight, of 1 in all, and its best hypotheses."""
 
-# A span is worth taking from about half of the F1 that is expected, which is below one half.
-_THRESHOLD = 0.4
-_SHARPNESS = 8.0
-_BELIEVED = 0.1  # The confidence from which a span lends its translation.
+
+@register("VotingRules")
+@dataclass(frozen=True)
+class VotingRules:
+    """How spans are elected. A fitted vote keeps its own.
+
+    Attributes
+    ----------
+    paths : int
+        The tag sequences taken from each model. A span in none of them gets no vote from it.
+    threshold : float
+        The confidence from which a span is worth taking: about half of the F1 that is expected.
+    sharpness : float
+        Turns the score of a set of spans into a logit.
+    believed : float
+        The confidence from which a span lends its translation.
+    """
+
+    paths: int = 3
+    threshold: float = 0.4
+    sharpness: float = 8.0
+    believed: float = 0.1
+
+    def __post_init__(self) -> None:
+        check_number("paths", self.paths, 1, 1000, whole=True)
 
 
-def elect_intent(ballots: Ballots) -> tuple[str | None, float | None]:
-    """Return the intent with the most weighted confidence, among the models that have one."""
-    votes: defaultdict[str, float] = defaultdict(float)
-    total = 0.0
-    for weight, (best, *_) in ballots:
-        if best.frame.intent is not None:
-            votes[best.frame.intent] += weight * (best.intent_confidence or 0.0)
-            total += weight
-    winner = max(votes, key=votes.__getitem__, default=None)
-    return winner, None if winner is None else min(1.0, votes[winner] / total)
+def elect_intents(ballots: Ballots) -> Sequence[tuple[str, float]]:
+    """Return the weighted mean of the distributions, among the models that have one."""
+    cast = [
+        (w, IntentRanking.of(best.intent_ranking))
+        for w, (best, *_) in ballots
+        if best.intent_ranking
+    ]
+    if not cast:
+        return ()
+    names, columns = _union(tuple(ranking.names for _, ranking in cast))
+    means, total = np.zeros(len(names)), sum(weight for weight, _ in cast)
+    for (weight, ranking), own in zip(cast, columns, strict=True):
+        means[own] += weight / total * ranking.confidences
+    return IntentRanking(names, np.minimum(means, 1))
 
 
-def elect_spans(ballots: Ballots, scheme: str, n: int) -> list[Hypothesis]:
+@lru_cache(maxsize=64)
+def _union(lists: tuple[tuple[str, ...], ...]) -> tuple[tuple[str, ...], list[np.ndarray]]:
+    """Return all the names, and the places of each list's among them."""
+    places = {name: k for k, name in enumerate(dict.fromkeys(n for names in lists for n in names))}
+    return tuple(places), [np.array([places[name] for name in names]) for names in lists]
+
+
+def elect_spans(ballots: Ballots, scheme: str, n: int, rules: VotingRules) -> list[Hypothesis]:
     """Return the ``n`` best sets of spans that do not overlap.
 
     A set scores the sum of its spans' mean confidences, less a threshold for each. Its probability
@@ -45,11 +82,11 @@ def elect_spans(ballots: Ballots, scheme: str, n: int) -> list[Hypothesis]:
             spans = hypothesis.frame.spans
             own.update(zip(spans, hypothesis.span_confidences, strict=True))
             for span, value in zip(spans, hypothesis.span_translations or (), strict=False):
-                values[span] = value if own[span] >= _BELIEVED else values.get(span)
+                values[span] = value if own[span] >= rules.believed else values.get(span)
         for span, confidence in own.items():
             support[span] += weight * confidence
     n_tokens = len(ballots[0][1][0].frame.tags)
-    ranked, log_z = _best_sets(support, n_tokens, n)
+    ranked, log_z = _best_sets(support, n_tokens, n, rules)
     return [
         Hypothesis(
             Frame(spell_spans(spans, n_tokens, scheme)),
@@ -63,7 +100,7 @@ def elect_spans(ballots: Ballots, scheme: str, n: int) -> list[Hypothesis]:
 
 
 def _best_sets(
-    support: dict[Span, float], n_tokens: int, n: int
+    support: dict[Span, float], n_tokens: int, n: int, rules: VotingRules
 ) -> tuple[list[tuple[float, list[Span]]], float]:
     ending_at: defaultdict[int, list[Span]] = defaultdict(list)
     for span in sorted(support):
@@ -74,7 +111,7 @@ def _best_sets(
     for end in range(1, n_tokens + 1):
         options, total = best[-1], log_z[-1]
         for span in ending_at.get(end, ()):
-            gain = _SHARPNESS * (support[span] - _THRESHOLD)
+            gain = rules.sharpness * (support[span] - rules.threshold)
             options = options + [(score + gain, (span, rest)) for score, rest in best[span.start]]
             total = float(np.logaddexp(total, log_z[span.start] + gain))
         best.append(heapq.nlargest(n, options, key=lambda option: option[0]))

@@ -2,28 +2,31 @@
 
 import math
 from collections import defaultdict
-from copy import copy
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 
+from crosslu.augment.augmentation import AugmentationReport
+from crosslu.augment.base import Augmenter, as_augmenter
 from crosslu.core.errors import InputError
-from crosslu.core.frame import Frame, Hypothesis
+from crosslu.core.frame import Frame
 from crosslu.core.languages import base_language
 from crosslu.core.parameters import as_list, check_estimator, check_number
+from crosslu.core.protocols import AnyAugmenter, Model
 from crosslu.core.utterance import Utterance
-from crosslu.core.validation import as_frames, as_rows
-from crosslu.tagger.base import BaseTagger, parts_of
-from crosslu.tagger.inference import nbest, splitter_of, unwrap
-from crosslu.text.inputs import check_training
+from crosslu.core.validation import as_rows
+from crosslu.persist.registry import register
+from crosslu.tagger.estimator import parts_of
+from crosslu.tagger.wrapper import Wrapper
+from crosslu.text.inputs import Batch, check_training, splitter_in
 
-_ROWS_FOR_VARIANTS = 1000  # Enough to tell which words are function words.
 
-
-class MultiStyle(BaseTagger):
+@register("MultiStyle")
+class MultiStyle(Wrapper):
     """Fits an estimator to the clean rows and to augmented copies of them (He et al. 2013).
 
     The copies are made inside ``fit``, so a cross-validation around it never tests on the source
@@ -33,7 +36,8 @@ class MultiStyle(BaseTagger):
     ----------
     estimator : tagger or Pipeline
         May hold a ``CRFCV``, but no stock search: put that outside.
-    augmenter : augmenter or list of augmenters
+    augmenter : Augmenter or list of Augmenter
+        What makes the copies.
     ratio : float, default=1.0
         The share of the rows that each augmenter is given. Above 1, it is given all, and its rows
         weigh that much more.
@@ -47,17 +51,34 @@ class MultiStyle(BaseTagger):
 
     Attributes
     ----------
-    estimator_ : the fitted estimator
+    estimator_ : estimator
+        The fitted clone.
     reports_ : list of AugmentationReport
         One for each augmenter.
     target_weights_ : dict of str to float
         By language.
+
+    See Also
+    --------
+    Translate, RoundTrip, SpeechNoise : The augmenters.
+    make_ported : Ready combinations.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> model = cl.MultiStyle(cl.JointTagger(), cl.SpeechNoise(rate=0, source="en"))
+    >>> model.fit(["gate 21"], [["O", "B-gate"]]).predict(["gate twenty one"])[0]
+    ['O', 'B-gate', 'I-gate']
     """
+
+    estimator_: Model
+    reports_: list[AugmentationReport]
+    target_weights_: dict[str, float]
 
     def __init__(
         self,
-        estimator: Any,
-        augmenter: Any,
+        estimator: Model,
+        augmenter: AnyAugmenter | Sequence[AnyAugmenter],
         ratio: float = 1.0,
         keep_clean: bool = True,
         random_state: Any = 0,
@@ -70,25 +91,19 @@ class MultiStyle(BaseTagger):
         self.random_state = random_state
         self.target_weight = target_weight
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
+    def learn(self, utterances: list[Utterance], frames: list[Frame], **fit_params: Any) -> None:
         """Augment, then fit a clone of the estimator, which gets any ``X_val`` and ``y_val``."""
-        augmenters = self._check_parameters()
-        utterances, labels = check_training(X, y, sample_weight)
-        taken = {frame.group for frame in labels.frames}
+        augmenters, splitter = self._check_parameters(), splitter_in(utterances)
+        taken = {frame.group for frame in frames}
         free = (group for group in range(len(utterances) + len(taken)) if group not in taken)
         frames = [
             f if f.group is not None else Frame(f.tags, f.intent, f.weight, next(free))
-            for f in labels.frames
+            for f in frames
         ]
         X_all: list[Utterance] = []
         y_all: list[Frame] = []
         random, reports = check_random_state(self.random_state), []
-        targets = {
-            base_language(code)
-            for augmenter in augmenters
-            for code in as_list(getattr(augmenter, "target", []))
-            if isinstance(code, str)
-        }
+        targets = {base_language(code) for each in augmenters for code in each.target_languages()}
         native = [base_language(u.lang) if u.lang else None for u in utterances]
         native = [lang if lang in targets else None for lang in native]
         if all(native):  # Each augmenter then names its source, or says what is wrong.
@@ -98,23 +113,22 @@ class MultiStyle(BaseTagger):
         for augmenter in augmenters if self.ratio and len(counted) else []:
             rows = np.sort(random.permutation(counted)[: max(1, round(self.ratio * len(counted)))])
             drawn = [utterances[row] for row in rows]
-            if len(stated) == 1 and getattr(augmenter, "source", None) is None:
-                # The language may be stated only on rows that were not drawn.
+            if len(stated) == 1:  # The language may be stated only on rows that were not drawn.
                 drawn = [u if u.lang else replace(u, lang=min(stated)) for u in drawn]
-            if getattr(augmenter, "n_variants", 1) is None and len(counted) >= _ROWS_FOR_VARIANTS:
-                augmenter = copy(augmenter)
-                augmenter.n_variants = 2
-            new = augmenter.augment(drawn, [frames[row] for row in rows])
-            X_new = as_rows(new.X, "The augmenter's X")
-            X_new, checked = (
-                check_training(X_new, new.y) if X_new else ([], replace(labels, frames=[]))
+            given = Batch(drawn, splitter), [frames[row] for row in rows]
+            new = augmenter.for_corpus(len(counted)).augment(*given)
+            if X_new := as_rows(new.X, "The augmenter's X"):
+                made, checked = check_training(
+                    new.X if type(new.X) is Batch else X_new, new.y, splitter=splitter
+                )
+                X_all += made
+                for frame, row in zip(checked.frames, new.source, strict=True):
+                    source = frames[rows[row]]
+                    weight = source.weight * max(1, self.ratio)
+                    y_all.append(Frame(frame.tags, frame.intent, weight, source.group))
+            reports.append(
+                new.report or AugmentationReport(len(rows), len(set(new.source)), 0, {}, None)
             )
-            X_all += X_new
-            for frame, row in zip(checked.frames, new.source, strict=True):
-                source = frames[rows[row]]
-                weight = source.weight * max(1, self.ratio)
-                y_all.append(Frame(frame.tags, frame.intent, weight, source.group))
-            reports.append(new.report)
         factors = self._target_weights(native, frames, X_all, y_all)
         clean = [row for row, lang in enumerate(native) if lang or self.keep_clean]
         X_all[:0] = [utterances[row] for row in clean]
@@ -127,28 +141,11 @@ class MultiStyle(BaseTagger):
         if not X_all:
             detail = "; ".join(map(str, reports)) or "ratio is 0"
             raise InputError(f"No rows are left to train on ({detail}): use keep_clean=True.")
-        self.estimator_ = clone(self.estimator).fit(X_all, y_all, **fit_params)
+        self.estimator_ = clone(self.estimator).fit(Batch(X_all, splitter), y_all, **fit_params)
         self.reports_, self.target_weights_ = reports, factors
-        self.splitter_ = splitter_of(self.estimator_)
-        self._remember(labels, has_intents=unwrap(self.estimator_)[1].has_intents_)
-        return self
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return the estimator's marginals."""
-        utterances = self._utterances(X)
-        return self.estimator_.predict_proba(utterances)
-
-    @property
-    def classes_(self) -> list[str]:
-        """The labels."""
-        self._check_fitted()
-        return unwrap(self.estimator_)[1].classes_
-
-    def _decode(self, X: Any) -> list[Frame]:
-        return as_frames(self.estimator_.predict(self._utterances(X)))
-
-    def _hypotheses(self, X: Any, n: int) -> list[list[Hypothesis]]:
-        return nbest(self.estimator_, self._utterances(X), n)
+    def children(self) -> list[Model]:
+        return [self.estimator_]
 
     def _target_weights(
         self,
@@ -168,7 +165,7 @@ class MultiStyle(BaseTagger):
             made[utterance.lang and base_language(utterance.lang)] += frame.weight
         return {lang: max(1.0, made[lang] / (n or math.inf)) ** 0.5 for lang, n in own.items()}
 
-    def _check_parameters(self) -> list[Any]:
+    def _check_parameters(self) -> list[Augmenter]:
         check_estimator(self.estimator)
         check_number("ratio", self.ratio, 0)
         if self.target_weight != "auto":
@@ -180,8 +177,4 @@ class MultiStyle(BaseTagger):
                     f"A {name} inside MultiStyle would test on the sources of its training rows. "
                     f"Put it outside, as in {name}(MultiStyle(...), ...), or use CRFCV inside."
                 )
-        augmenters = as_list(self.augmenter)
-        for augmenter in augmenters:
-            if not hasattr(augmenter, "augment"):
-                raise InputError(f"Wanted an augmenter such as RoundTrip(...), got {augmenter!r}.")
-        return augmenters
+        return list(map(as_augmenter, as_list(self.augmenter)))

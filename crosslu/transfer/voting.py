@@ -10,38 +10,62 @@ from crosslu.chain import Chain
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.parameters import check_number
+from crosslu.core.protocols import Model
 from crosslu.core.utterance import Utterance
-from crosslu.tagger.base import BaseTagger, object_array
+from crosslu.persist.registry import register
+from crosslu.persist.state import ensure
 from crosslu.tagger.decoder import Decoder
-from crosslu.tagger.inference import nbest, splitter_of, unwrap
-from crosslu.text.inputs import check_training
-from crosslu.transfer.ballots import elect_intent, elect_spans
+from crosslu.tagger.inference import nbest, unwrap
+from crosslu.tagger.wrapper import Wrapper, marginals_of
+from crosslu.text.inputs import like
+from crosslu.transfer.ballots import VotingRules, elect_intents, elect_spans
 
-_PATHS = 3  # From each model. A span in none of them gets no vote from it.
 _ROWS_AT_ONCE = 10_000
 
 
-class VotingTagger(BaseTagger):
+@register("VotingTagger")
+class VotingTagger(Wrapper):
     """Fits several models to the same rows, and lets them vote on each span and on the intent.
 
     A span's confidence is the weighted mean of the models' confidences in it, and the answer is
     the best set of spans that do not overlap. Labels that are no spans are voted token by token.
+    The intents' probabilities are averaged, so a runner-up that the models share can win.
 
     Parameters
     ----------
     estimators : list of (str, estimator), or of estimators
-        With names, their parameters can be set as in ``name__ratio``. Raw text is split as the
-        first one splits it.
+        With names, their parameters can be set as in ``name__ratio``.
     weights : list of float, optional
+        How much each counts. By default they count the same.
 
     Attributes
     ----------
-    estimators_ : list of the fitted estimators
+    estimators_ : list of estimators
+        The fitted clones.
     weights_ : list of float
         They sum to 1. An estimator of weight 0 is left out.
+
+    See Also
+    --------
+    make_ported : Its default is a vote of two.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> vote = cl.VotingTagger([cl.JointTagger(), cl.JointTagger().set_params(tagger__crf__c2=1)])
+    >>> vote.fit(["to oslo"], [["O", "B-city"]]).predict(["to oslo"])[0]
+    ['O', 'B-city']
     """
 
-    def __init__(self, estimators: Sequence[Any], weights: Sequence[float] | None = None) -> None:
+    estimators_: list[Model]
+    weights_: list[float]
+    rules_: VotingRules
+
+    def __init__(
+        self,
+        estimators: Sequence[Model | tuple[str, Model]],
+        weights: Sequence[float] | None = None,
+    ) -> None:
         self.estimators = estimators
         self.weights = weights
 
@@ -60,17 +84,19 @@ class VotingTagger(BaseTagger):
             self.estimators = [(name, params.pop(name, old)) for name, old in self._named()]
         return super().set_params(**params)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **fit_params: Any) -> Self:
+    def learn(self, utterances: list[Utterance], frames: list[Frame], **fit_params: Any) -> None:
         """Fit a clone of each estimator, which gets any ``X_val`` and ``y_val``."""
         voters = self._check_parameters()
-        utterances, labels = check_training(X, y, sample_weight)
-        self.estimators_ = [
-            clone(model).fit(utterances, labels.frames, **fit_params) for _, model in voters
-        ]
+        self.estimators_ = [clone(m).fit(utterances, frames, **fit_params) for _, m in voters]
         self.weights_ = [weight / sum(w for w, _ in voters) for weight, _ in voters]
-        self.splitter_ = splitter_of(self.estimators_[0])
-        self._remember(labels, has_intents=any(unwrap(e)[1].has_intents_ for e in self.estimators_))
-        return self
+        self.rules_ = VotingRules()
+
+    def children(self) -> list[Model]:
+        return self.estimators_
+
+    def check_state(self) -> None:
+        super().check_state()
+        ensure(len(self.weights_) == len(self.estimators_), self, "the models and weights")
 
     @property
     def classes_(self) -> list[str]:
@@ -78,39 +104,40 @@ class VotingTagger(BaseTagger):
         self._check_fitted()
         return sorted({label for e in self.estimators_ for label in unwrap(e)[1].classes_})
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def marginals(self, utterances: list[Utterance]) -> list[np.ndarray]:
         """Return the weighted mean of the estimators' marginals."""
-        utterances, column = self._utterances(X), {tag: k for k, tag in enumerate(self.classes_)}
+        column = {tag: k for k, tag in enumerate(self.classes_)}
         means = [np.zeros((len(u), len(column))) for u in utterances]
         for weight, estimator in zip(self.weights_, self.estimators_, strict=True):
             columns = [column[label] for label in unwrap(estimator)[1].classes_]
-            for mean, own in zip(means, estimator.predict_proba(utterances), strict=True):
+            for mean, own in zip(means, marginals_of(estimator, utterances), strict=True):
                 mean[:, columns] += weight * own
-        return object_array(means)
+        return means
 
-    def _decode(self, X: Any) -> list[Frame]:
-        return [best.frame for best, *_ in self._hypotheses(X, 1)]
+    def tag(self, utterances: list[Utterance]) -> list[Frame]:
+        return [best.frame for best, *_ in self.rank(utterances, 1)]
 
-    def _hypotheses(self, X: Any, n: int) -> list[list[Hypothesis]]:
-        rows = self._utterances(X)
-        chunks = (rows[k : k + _ROWS_AT_ONCE] for k in range(0, len(rows), _ROWS_AT_ONCE))
+    def rank(self, utterances: list[Utterance], n: int) -> list[list[Hypothesis]]:
+        firsts = range(0, len(utterances), _ROWS_AT_ONCE)
+        chunks = (like(utterances, utterances[k : k + _ROWS_AT_ONCE]) for k in firsts)
         return [ranked for chunk in chunks for ranked in self._elect(chunk, n)]
 
     def _elect(self, utterances: list[Utterance], n: int) -> list[list[Hypothesis]]:
         each = [
-            nbest(model, utterances, _PATHS if self.scheme_ else 1) for model in self.estimators_
+            nbest(model, utterances, self.rules_.paths if self.scheme_ else 1)
+            for model in self.estimators_
         ]
         rows = [list(zip(self.weights_, row, strict=True)) for row in zip(*each, strict=True)]
         if self.scheme_:
-            ranked = [elect_spans(ballots, self.scheme_, n) for ballots in rows]
+            ranked = [elect_spans(ballots, self.scheme_, n, self.rules_) for ballots in rows]
         else:
-            ranked = self._by_token(self.predict_proba(utterances), n)
+            ranked = self._by_token(self.marginals(utterances), n)
         return [
-            [hypothesis.with_intent(*intent) for hypothesis in hypotheses]
-            for hypotheses, intent in zip(ranked, map(elect_intent, rows), strict=True)
+            [hypothesis.with_intents(intents) for hypothesis in hypotheses]
+            for hypotheses, intents in zip(ranked, map(elect_intents, rows), strict=True)
         ]
 
-    def _by_token(self, means: np.ndarray, n: int) -> list[list[Hypothesis]]:
+    def _by_token(self, means: list[np.ndarray], n: int) -> list[list[Hypothesis]]:
         size = len(self.classes_)
         decoder = Decoder(self.classes_, Chain(np.zeros((size, size), np.float32)), False)
         scores = np.log(np.concatenate([np.ones((0, size)), *means]) + 1e-30).astype(np.float32)
@@ -127,7 +154,7 @@ class VotingTagger(BaseTagger):
 
     def _check_parameters(self) -> list[tuple[float, Any]]:
         names, models = [name for name, _ in self._named()], [model for _, model in self._named()]
-        if not models or not all(hasattr(model, "fit") for model in models):
+        if not models or not all(isinstance(model, Model) for model in models):
             raise InputError(
                 "estimators must be a list of taggers, or of (name, tagger); "
                 f"got {self.estimators!r:.100}."

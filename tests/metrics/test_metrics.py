@@ -8,7 +8,7 @@ from sklearn.model_selection import GridSearchCV
 
 import crosslu as cl
 from crosslu import Frame, InputError
-from crosslu.tagger.base import object_array
+from crosslu.tagger.estimator import object_array
 
 
 def noisy_pair(prefixes, seed):

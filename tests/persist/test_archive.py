@@ -23,7 +23,7 @@ import crosslu as cl
 from crosslu import InputError
 from crosslu.core.tags import Span
 from crosslu.persist import archive as models
-from crosslu.persist import registry as allowed
+from crosslu.persist import stock
 from tests.toy import toy_corpus
 
 X, FRAMES = toy_corpus(40)
@@ -169,8 +169,7 @@ class Reverser:
 
 
 def test_a_translator_of_ones_own_is_supplied_in_loading(path):
-    holder = Normalizer()
-    holder.translator = Reverser()
+    holder = cl.RoundTrip(Reverser(), "es")
     with pytest.raises(InputError, match=r"Reverser.*translator="):
         reloaded(holder, path).translator.translate(["ab"], "en", "es")
     assert cl.load(path, translator=Reverser()).translator.translate(["ab"], "en", "es") == ["ba"]
@@ -189,12 +188,12 @@ def test_a_full_disk_leaves_the_old_file(path, monkeypatch):
     assert list(path.parent.iterdir()) == [path]
 
 
-def test_a_parameter_newer_than_the_file_takes_its_default(path):
+def test_a_parameter_that_an_older_scikit_learn_lacked_takes_its_default(path):
     cl.save(Normalizer("l1"), path)
 
     def older(tree):
         del tree["state"]["copy"]
-        return tree
+        return tree | {"versions": {"sklearn": "1.0"}}
 
     rewrite(path, "model.json", older)
     assert cl.load(path).get_params() == Normalizer("l1").get_params()
@@ -203,10 +202,10 @@ def test_a_parameter_newer_than_the_file_takes_its_default(path):
 @pytest.mark.parametrize(
     ("member", "change", "message"),
     [
-        ("manifest.json", {"format_version": 2}, "upgrade crosslu"),
+        ("manifest.json", {"format_version": 3}, "upgrade crosslu"),
         ("model.json", {"class": "Popen"}, "not among the classes"),
         ("model.json", {"state": {"input": "filename"}}, "input='content'"),
-        ("model.json", {"state": {"transform": 1}}, "would replace"),
+        ("model.json", {"state": {"transform": 1}}, "lacks input"),
         ("model.json", {"type": "call"}, "damaged"),
         ("model.json", {"state": {"a": json.loads("[" * 200 + "]" * 200)}}, "nested"),
     ],
@@ -249,7 +248,4 @@ def test_any_damage_gives_our_error_or_the_same_value(path):
 
 def test_the_docs_list_each_allowed_scikit_learn_class():
     page = (Path(__file__).parents[2] / "docs" / "model-files.md").read_text("utf-8")
-    names = [name for name, module in allowed.MODULE_OF.items() if module.startswith("sklearn")]
-    assert [
-        name for name in names if f"`{name}`" not in page or not allowed.class_named(name)
-    ] == []
+    assert [n for n in stock.MODULE_OF if f"`{n}`" not in page or not stock.stock_schema(n)] == []

@@ -1,6 +1,7 @@
 """Files of each release, which every later version must open whole."""
 
 import json
+from functools import partial
 
 import pytest
 
@@ -28,14 +29,23 @@ def fields_of(old, new):
     return {key: fields_of(old[key], new[key]) for key in old} if isinstance(old, dict) else new
 
 
+def of_slots(answered):
+    return [parse["slots"] for parse in (answered["parses"] if "parses" in answered else answered)]
+
+
 @pytest.mark.parametrize(
     "path", sorted(FOLDER.glob("*/*.crosslu")), ids=lambda path: f"{path.parent.name}-{path.stem}"
 )
-def test_a_released_model_gives_the_answers_that_it_gave(path):
+def test_a_released_model_gives_the_answers_that_it_gave(path, tmp_path):
     gave = json.loads(path.with_suffix(".json").read_text("utf-8"))
-    model = cl.load(path, Mirror() if path.stem == "own_translator" else None)
-    gives = parses(model) if isinstance(gave, list) else answers(path.stem, model)
+    translator = Mirror() if path.stem == "own_translator" else None
+    ask = parses if isinstance(gave, list) else partial(answers, path.stem)
+    gives = ask(model := cl.load(path, translator))
+    cl.save(model, tmp_path / "again")
+    assert ask(cl.load(tmp_path / "again", translator)) == gives
     found, numbers = numbers_apart(fields_of(gave, gives))
     expected, expected_numbers = numbers_apart(gave)
     assert found == expected
+    if "vot" in path.stem:  # Its intents were elected from each model's best alone.
+        numbers, expected_numbers = (numbers_apart(of_slots(side))[1] for side in (gives, gave))
     assert numbers == pytest.approx(expected_numbers, abs=1e-4)

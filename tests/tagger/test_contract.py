@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import estimator_checks
 
 import crosslu as cl
-from crosslu.tagger.base import parts_of
+from crosslu.tagger.estimator import parts_of
 from tests.toy import Mirror, toy_corpus
 
 X, y = toy_corpus(60)

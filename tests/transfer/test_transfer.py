@@ -174,7 +174,7 @@ def test_the_translator_gets_the_region_that_was_asked_for(tmp_path):
 def test_an_aligner_learns_from_a_tables_training_rows_alone(tmp_path):
     (tmp_path / "t.csv").write_text("en,es\ncancel my alarms,quita mis alarmas\nsecret,secreto\n")
     model = cl.TranslateTest(TAGGER, cl.TableTranslator(tmp_path / "t.csv")).fit(X, y)
-    assert model.aligners_["es"].target_words_ == ["quita", "mis", "alarmas"]
+    assert model.aligners_["es"].target_words_ == ["alarmas", "mis", "quita"]
 
 
 def test_columns_of_spans_move_as_spans():

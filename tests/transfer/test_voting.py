@@ -15,6 +15,8 @@ from tests.toy import Mirror, mirrored, toy_corpus
 X, y = toy_corpus(200)
 TAGGER = make_pipeline(cl.WindowFeatures(), cl.CRF())
 
+RULES = ballots.VotingRules()
+
 
 def ballot(weight, spans, n=5, intent=None, sure=None):
     frame = cl.Frame(spell_spans(spans, n), intent)
@@ -31,9 +33,11 @@ def test_the_ranking_is_that_of_all_sets_of_spans(seed):
     for size in range(len(votes) + 1):
         for some in itertools.combinations(sorted(votes, key=lambda v: v[0].start), size):
             if all(a.end <= b.start for (a, _), (b, _) in itertools.pairwise(some)):
-                total = sum(p / 6 - ballots._THRESHOLD for _, p in some)
-                scores[tuple(span for span, _ in some)] = math.exp(ballots._SHARPNESS * total)
-    ranked = ballots.elect_spans([ballot(1 / 6, dict([vote]), n) for vote in votes], "bio", 4)
+                total = sum(p / 6 - RULES.threshold for _, p in some)
+                scores[tuple(span for span, _ in some)] = math.exp(RULES.sharpness * total)
+    ranked = ballots.elect_spans(
+        [ballot(1 / 6, dict([vote]), n) for vote in votes], "bio", 4, RULES
+    )
     best = sorted(scores, key=scores.get, reverse=True)[:4]
     assert [tuple(h.frame.spans) for h in ranked] == best
     assert [h.probability for h in ranked] == pytest.approx(
@@ -47,9 +51,9 @@ def test_confidence_decides_between_overlapping_spans_and_intents():
         ballot(0.25, {Span("a", 0, 2): 1.0}, intent="y", sure=0.9),
         ballot(0.5, {Span("a", 1, 3): 0.9}),
     ]
-    (best,) = ballots.elect_spans(votes, "bioes", 1)
+    (best,) = ballots.elect_spans(votes, "bioes", 1, RULES)
     assert (best.frame.tags, best.span_confidences) == (("B-a", "E-a", "O", "O", "O"), (0.475,))
-    assert ballots.elect_intent(votes) == ("y", 0.45)
+    assert ballots.elect_intents(votes) == [("y", 0.45), ("x", 0.2)]
 
 
 @pytest.mark.parametrize("strategy", ["vote", "train", "test"])
@@ -84,5 +88,11 @@ def test_a_span_takes_no_translation_from_a_model_that_doubts_it():
     for confidence, expected in (0.004, None), (0.6, "low"):
         own = cl.Hypothesis(frame, 0.99, [0.99])
         translated = cl.Hypothesis(frame, confidence, [confidence], None, ["low"])
-        (best,) = elect_spans([(0.5, [own]), (0.5, [translated])], "bio", 1)
+        (best,) = elect_spans([(0.5, [own]), (0.5, [translated])], "bio", 1, RULES)
         assert best.span_translations == (expected,)
+
+
+def test_a_shared_runner_up_wins():
+    rankings = [[("a", 0.55), ("c", 0.45)], [("b", 0.55), ("c", 0.45)]]
+    votes = [(0.5, [cl.Hypothesis(cl.Frame([]), 1.0, []).with_intents(r)]) for r in rankings]
+    assert ballots.elect_intents(votes) == [("c", 0.45), ("a", 0.275), ("b", 0.275)]

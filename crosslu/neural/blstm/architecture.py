@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from crosslu.core.parameters import check_choice, check_number
+from crosslu.persist.registry import register
 
 _LARGEST_SIZE = 8192
 PRESETS: dict[str, dict[str, Any]] = {
@@ -35,6 +36,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
+@register("Architecture")
 @dataclass(frozen=True)
 class Architecture:
     """What fixes the shape of a network, beside its lexicons. See ``BLSTMCRF``."""

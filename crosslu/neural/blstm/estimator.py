@@ -10,11 +10,13 @@ import torch
 
 from crosslu.core.errors import InputError
 from crosslu.core.parameters import check_choice, check_number
+from crosslu.core.protocols import Annotations, Texts
 from crosslu.core.tags import respell
 from crosslu.core.validation import Labels
 from crosslu.neural.base import NeuralTagger, dev_rows
 from crosslu.neural.blstm.architecture import PRESETS, Architecture
 from crosslu.neural.blstm.builder import build, by_language
+from crosslu.neural.blstm.lexicon import Lexicon
 from crosslu.neural.blstm.network import Network
 from crosslu.neural.blstm.word_dropout import WordTask
 from crosslu.neural.devices import choose_device, running_on
@@ -27,11 +29,13 @@ from crosslu.neural.training.corpus import (
 )
 from crosslu.neural.training.recipe import Recipe
 from crosslu.neural.training.trainer import Trainer
+from crosslu.persist.paths import WithheldPath
+from crosslu.persist.registry import register
 from crosslu.text.inputs import check_training
-from crosslu.text.splitter import Splitter
 from crosslu.utils.progress import show_progress
 
 
+@register("BLSTMCRF")
 class BLSTMCRF(NeuralTagger):
     """Characters and words, a bidirectional LSTM and a CRF, with attention for the intent.
 
@@ -41,6 +45,7 @@ class BLSTMCRF(NeuralTagger):
     Parameters
     ----------
     char_encoder : {"cnn", "lstm", None}, default="cnn"
+        What reads the letters of each word.
     crf : bool, default=True
         Without it, each tag is scored alone.
     share : {"all", "none", "chars", "chars+encoder"}, default="all"
@@ -56,11 +61,15 @@ class BLSTMCRF(NeuralTagger):
     device : str, default="auto"
         A CUDA GPU if there is one. A fitted model falls back on the CPU.
     random_state : int or None, default=0
+        Seeds the weights, the batches and the dropout.
     optimizer : {"adam", "sgd"}, optional
+        "sgd" has momentum.
     learning_rate, learning_rate_decay : float, optional
         Epoch ``t``, from 0, has the rate ``learning_rate / (1 + learning_rate_decay * t)``.
     batch_size : int, optional
+        Rows in each step.
     dropout : float, optional
+        On both sides of the BLSTM.
     word_dropout : float, optional
         In training, a word of ``n`` utterances is unknown with odds ``word_dropout : n``.
     intent_weight : float, optional
@@ -75,6 +84,7 @@ class BLSTMCRF(NeuralTagger):
     word_dim : int, or dict by language, optional
         By default that of the vectors, or 100.
     n_filters : int, optional
+        Of the character CNN.
     hidden_size, char_dim, filter_width, attention_dim : int
         The paper's by default.
     max_other_words : int, default=100_000
@@ -93,12 +103,26 @@ class BLSTMCRF(NeuralTagger):
     history_ : list of dict
         Each epoch's "epoch", "loss", "validation_score", "learning_rate" and "seconds".
     best_epoch_ : int
-    lexicons_ : dict of Lexicon by language
+        The one whose weights were kept.
+    lexicons_ : dict of str to Lexicon
+        By language, the words, tags and intents.
     primary_ : str
         The commonest training language, which an utterance without one is taken to be in.
+
+    See Also
+    --------
+    JointTagger : The feature model, which fits in seconds.
+    TransformerCRF : The same heads on a pretrained encoder.
+
+    Examples
+    --------
+    >>> model = BLSTMCRF(hidden_size=16, learning_rate=0.05, max_epochs=20)
+    >>> model.fit(["to oslo"], [["O", "B-city"]]).predict(["to oslo"])[0]
+    ['O', 'B-city']
     """
 
     architecture_: Architecture
+    lexicons_: dict[str, Lexicon]
 
     def __init__(
         self,
@@ -163,18 +187,26 @@ class BLSTMCRF(NeuralTagger):
         self.checkpoint = checkpoint
         self.verbose = verbose
 
-    def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+    def fit(  # type: ignore[override]
+        self,
+        X: Texts,
+        y: Annotations,
+        sample_weight: Any = None,
+        *,
+        X_val: Texts | None = None,
+        y_val: Annotations | None = None,
     ) -> Self:
         """Train, and keep the weights that score best on ``X_val`` or on a held-out part."""
         architecture, recipe, seed = self._check_parameters()
         device = choose_device(self.device, must_exist=True)
-        utterances, labels = check_training(X, y, sample_weight)
         is_warm = self.warm_start and self.__sklearn_is_fitted__()
+        utterances, labels = check_training(
+            X, y, sample_weight, self.splitter_ if is_warm else None
+        )
         if is_warm:
             labels = self._continue(architecture, labels)
         old, old_weights = (self.lexicons_, self.weights_) if is_warm else ({}, {})
-        splitter = self.splitter_ if is_warm else Splitter.learn(utterances)
+        splitter = utterances.splitter
         stated = stated_languages(utterances)
         primary = self.primary_ if is_warm else [*stated, ""][0]
         languages = choose_lexicons(self.share, utterances, list(old))
@@ -186,6 +218,8 @@ class BLSTMCRF(NeuralTagger):
             dev = dev_rows(X_val, y_val, splitter, list({*old, *corpora}), primary)
         codes = set() if is_warm else set(stated)
         paths = by_language("vectors", self.vectors, languages, codes)
+        if is_warm:  # A model from a file has the vectors that it kept, and not their path.
+            paths = {k: [p for p in v if not isinstance(p, WithheldPath)] for k, v in paths.items()}
         dims = by_language("word_dim", self.word_dim, languages, codes)
 
         with show_progress(self.verbose), running_on(device):
@@ -200,7 +234,8 @@ class BLSTMCRF(NeuralTagger):
             ]
             trainer = Trainer(network.to(device), tasks, recipe, seed)
             self._train(trainer, lexicons, primary, dev, labels, checkpoint)
-        self.architecture_, self.splitter_ = architecture, splitter
+        self.architecture_ = architecture
+        self._remember(labels, splitter)
         return self
 
     def _network(self) -> Network:

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from crosslu.core.utterance import Utterance
+from crosslu.persist.registry import register
 from crosslu.text.folding import fold_case, fold_digits
 
 UNKNOWN_WORD = 0
@@ -24,10 +25,10 @@ def word_key(token: str) -> str:
     return fold_digits(fold_case(token))
 
 
-def spelling(token: str) -> list[str]:
+def spelling(token: str, edge: int = _EDGE) -> list[str]:
     """Return a token's characters without case, between marks that tell of a capital."""
     key = word_key(token)
-    key = key if len(key) <= 2 * _EDGE else key[:_EDGE] + key[-_EDGE:]
+    key = key if len(key) <= 2 * edge else key[:edge] + key[-edge:]
     return ["<W>" if token[:1].isupper() else "<w>", *key, "</w>"]
 
 
@@ -36,6 +37,7 @@ def extended(known: Sequence[str], seen: Iterable[str]) -> list[str]:
     return [*known, *sorted(set(seen).difference(known))]
 
 
+@register("Lexicon")
 @dataclass(frozen=True, eq=False)
 class Lexicon:
     """The inputs and outputs of one language, or of all where they share everything.
@@ -47,7 +49,7 @@ class Lexicon:
     other_words : list of str
         Numbered after those. They keep their pretrained vectors.
     characters, labels, intents : list of str
-    word_dim : int
+    word_dim, edge : int
     """
 
     words: list[str]
@@ -56,6 +58,7 @@ class Lexicon:
     labels: list[str]
     intents: list[str]
     word_dim: int
+    edge: int = _EDGE
 
     @cached_property
     def _word_numbers(self) -> dict[str, int]:
@@ -74,7 +77,9 @@ class Lexicon:
         types = dict(zip(dict.fromkeys([*tokens, ""]), count()))
         words = [self._word_numbers.get(word_key(token), UNKNOWN_WORD) for token in types]
         get = self._character_numbers.get
-        spelled = [[get(c, UNKNOWN_CHARACTER) for c in spelling(token)] for token in types]
+        spelled = [
+            [get(c, UNKNOWN_CHARACTER) for c in spelling(token, self.edge)] for token in types
+        ]
         width = max(map(len, spelled))
         lengths = np.array([len(u.tokens) for u in utterances], np.int64)
         arrays = (

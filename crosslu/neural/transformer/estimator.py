@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from crosslu.core.parameters import check_number
+from crosslu.core.protocols import Annotations, Texts
 from crosslu.core.tags import OUTSIDE, openers
 from crosslu.core.validation import tag_set
 from crosslu.hub.pieces import Pieces
@@ -20,14 +21,15 @@ from crosslu.neural.training.recipe import Recipe
 from crosslu.neural.training.trainer import Trainer
 from crosslu.neural.transformer.lexicon import PieceLexicon
 from crosslu.neural.transformer.network import PretrainedNetwork, safe_settings
+from crosslu.persist.registry import register
 from crosslu.text.inputs import check_training
-from crosslu.text.splitter import Splitter
 from crosslu.utils.consent import Connecting
 from crosslu.utils.progress import show_progress
 
 _MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
+@register("TransformerCRF")
 class TransformerCRF(Connecting, NeuralTagger):
     """Fine-tunes a pretrained encoder under the heads and the CRF layer of ``BLSTMCRF``.
 
@@ -62,6 +64,7 @@ class TransformerCRF(Connecting, NeuralTagger):
     """
 
     settings_: dict[str, Any]
+    lexicons_: dict[str, PieceLexicon]
 
     def __init__(
         self,
@@ -94,14 +97,20 @@ class TransformerCRF(Connecting, NeuralTagger):
         self.constrain = constrain
         self.verbose = verbose
 
-    def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+    def fit(  # type: ignore[override]
+        self,
+        X: Texts,
+        y: Annotations,
+        sample_weight: Any = None,
+        *,
+        X_val: Texts | None = None,
+        y_val: Annotations | None = None,
     ) -> Self:
         """Fine-tune. With a dev set or a held-out part, keep the epoch that scores best on it."""
         recipe, seed = self._recipe(), self._seed()
         device = choose_device(self.device, must_exist=True)
         utterances, labels = check_training(X, y, sample_weight)
-        splitter, rows = Splitter.learn(utterances), self._training_rows(utterances, labels)
+        splitter, rows = utterances.splitter, self._training_rows(utterances, labels)
         has_dev = X_val is not None or y_val is not None
         share = 0 if has_dev else self.validation_fraction
         corpora, dev = arrange(rows, [EVERY_LANGUAGE] * len(rows), share, seed)
@@ -124,7 +133,8 @@ class TransformerCRF(Connecting, NeuralTagger):
             task = Task(0, lexicon, corpus, recipe, device)
             trainer = Trainer(network.to(device), [task], recipe, seed)
             self._train(trainer, {EVERY_LANGUAGE: lexicon}, "", dev, labels)
-        self.settings_, self.splitter_ = settings, splitter
+        self.settings_ = settings
+        self._remember(labels, splitter)
         return self
 
     def _recipe(self) -> Recipe:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from crosslu.core.utterance import Utterance
 from crosslu.hub.pieces import Pieces
+from crosslu.persist.registry import register
 
 
 class PieceBatch(NamedTuple):
@@ -23,6 +24,7 @@ class PieceBatch(NamedTuple):
     owners: Tensor  # [counted piece]: the place of its word in the flattened ``mask``.
 
 
+@register("PieceLexicon")
 @dataclass(frozen=True, eq=False)
 class PieceLexicon:
     """The inputs and outputs of a ``TransformerCRF``."""
