@@ -267,7 +267,7 @@ class TranslateTest(Wrapper):
             base_language(code),
         )
         if self.texts_ and lang not in self.aligners_:
-            learned = vars(self).setdefault("_learned", {})
+            learned = self.__dict__.setdefault("_learned", {})
             if lang not in learned:
                 learned[lang] = self._learn_aligner(self.texts_, lang)
             return learned[lang].align(*sides)

@@ -209,7 +209,7 @@ def test_features_from_another_vocabulary_are_refused():
     model = cl.CRF().fit(F, y)
     assert list(model.predict(cl.WindowFeatures().fit_transform(utterances))) == y
     with pytest.raises(cl.InputError, match="feature step that this CRF was trained with"):
-        model.predict(cl.WindowFeatures().fit_transform(utterances[::-1]))
+        model.predict(cl.WindowFeatures().fit_transform(utterances[:5]))
 
 
 def test_crfcv_scores_as_a_grid_search_does():

@@ -30,7 +30,9 @@ def fields_of(old, new):
 
 
 def of_slots(answered):
-    return [parse["slots"] for parse in (answered["parses"] if "parses" in answered else answered)]
+    return [
+        parse["slots"] for parse in (answered if type(answered) is list else answered["parses"])
+    ]
 
 
 @pytest.mark.parametrize(
