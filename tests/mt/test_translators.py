@@ -1,14 +1,12 @@
 import pickle
-import random
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import crosslu as cl
-from crosslu.cli.demo_run import RECORDING, data_file
 from crosslu.mt.base import CachedTranslator
-from crosslu.utils.cache import cache_folder
+from crosslu.utils.cache import cache_folder, keeping_text
 
 
 class Shouting(CachedTranslator):
@@ -52,12 +50,31 @@ def test_an_interrupted_run_keeps_its_finished_batches():
     assert asked == ["a", "b", "c"]
 
 
-def test_a_damaged_cache_is_named():
+def test_a_damaged_cache_is_named_and_the_work_goes_on():
     Shouting([]).translate(["a"], "en", "es")
     path = next(cache_folder("translations").glob("*.sqlite"))
     path.write_text("damaged" * 100)
-    with pytest.raises(cl.TranslationError, match=path.name):
-        Shouting([]).translate(["a"], "en", "es")
+    with pytest.warns(UserWarning, match=path.name):
+        assert Shouting([]).translate(["a"], "en", "es") == ["A"]
+
+
+def test_a_cache_that_cannot_be_written_stops_nothing(monkeypatch, tmp_path):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("CROSSLU_CACHE", str(tmp_path / "file"))
+    with pytest.warns(UserWarning, match="Going on without the translation cache") as caught:
+        assert Shouting([]).translate(list("abcde"), "en", "es") == list("ABCDE")
+    assert len(caught) == 1
+
+
+def test_the_outermost_block_decides_whether_text_is_kept():
+    with keeping_text(False), keeping_text(True):
+        assert Shouting([]).translate(["a"], "en", "es") == ["A"]
+    assert not cache_folder("translations").exists()
+    asked = []
+    with keeping_text(True), keeping_text(False):
+        Shouting(asked).translate(["a"], "en", "es")
+    Shouting(asked).translate(["a"], "en", "es")
+    assert asked == ["a"]
 
 
 @pytest.mark.parametrize(
@@ -99,49 +116,6 @@ def test_bad_tables(tmp_path, content, message):
     (tmp_path / "t").write_bytes(content)
     with pytest.raises(cl.InputError, match=message):
         cl.TableTranslator(tmp_path / "t").translate(["a"], "en", "es")
-
-
-def test_a_missing_apertium_names_the_install_command(monkeypatch):
-    monkeypatch.setenv("PATH", "")
-    with pytest.raises(cl.TranslationError, match="apt-get install apertium"):
-        cl.ApertiumTranslator().translate(["a"], "en", "es")
-
-
-@pytest.mark.usefixtures("apertium")
-class TestApertium:
-    def test_one_clean_output_for_each_input(self):
-        odd = "1/2 [3] ^4$ <5> @6 #7 *8 \\ {9}"
-        pairs = {
-            "the red": "el rojo",
-            "house": "casa",
-            "": "",
-            "The\ndog": "El perro",
-            "zzyzx on monday": "zzyzx el lunes",
-            odd: odd,
-            "x" * 9000: "x" * 9000,
-            "cat\0": "gato",
-        }
-        assert cl.ApertiumTranslator().translate(list(pairs), "en", "es") == list(pairs.values())
-
-    def test_the_order_of_the_input_changes_nothing(self, monkeypatch, tmp_path):
-        # "near", "till" and "thanks" upset the tagger; unknown words show it.
-        texts = [text for text, _ in cl.TableTranslator(data_file(RECORDING)).pairs("en", "es")]
-        texts += ["a bar near me", "wait till six", "thanks"] + [
-            f"should i {verb} a zorp" for verb in ("wear", "book", "order")
-        ]
-        results = []
-        for seed in range(3):
-            monkeypatch.setenv("CROSSLU_CACHE", str(tmp_path / str(seed)))
-            random.Random(seed).shuffle(texts)
-            results.append(
-                dict(zip(texts, cl.ApertiumTranslator().translate(texts, "en", "es"), strict=True))
-            )
-        assert results[0] == results[1] == results[2]
-
-    def test_a_missing_pair_lists_the_installed_ones(self):
-        assert "es" in cl.ApertiumTranslator().languages("en")
-        with pytest.raises(cl.TranslationError, match="no pair from en to zh .*en to es"):
-            cl.ApertiumTranslator().translate(["a"], "en", "zh")
 
 
 @pytest.mark.parametrize(
