@@ -4,12 +4,15 @@ import os
 import re
 import shlex
 import shutil
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import regex
 
-from crosslu.core.errors import TranslationError
+from crosslu.core.errors import WITHOUT_TRANSLATOR, TranslationError
 from crosslu.core.languages import base_language
 from crosslu.mt.apertium_stream import Mode, escape, unescape
 from crosslu.mt.base import MarkingTranslator
@@ -18,7 +21,17 @@ from crosslu.persist.registry import register
 
 _REVISION = 2  # Of what this module does to the text; part of the cache's key.
 _WORD = regex.compile(r"(?<![\w'’])\p{Ll}[\p{L}\p{M}]*")
-_PASSED_ON = re.compile(r"(\S{200,}|~+)")
+_PASSED_ON = re.compile(r"(\S{200,}|[~#]+)")
+_STRAY = re.compile(r"(\\.|\[(?:\\.|[^\\\]])*\])|#")  # Some pairs leave the # of "turn# off".
+_MODE = re.compile(r"([a-z]{2,3})-([a-z]{2,3}|hbs_(?:BS|HR|SR))\.mode")
+_SERBO_CROATIAN = ("bs", "hr", "sh", "sr")  # Apertium reads these in Latin letters only.
+_LETTERS = "a b v g d đ e ž z i j k l lj m n nj o p r s t ć u f h c č dž š"
+_LATIN = {
+    ord(case(cyrillic)): case(latin)
+    for cyrillic, latin in zip("абвгдђежзијклљмнњопрстћуфхцчџш", _LETTERS.split(), strict=True)
+    for case in (str.lower, str.title)
+}
+_words = lru_cache(maxsize=64)(shlex.split)
 _NAME_TAG = "<np>"
 _BOUND = re.compile(r"\[\[([\d; ]+)\]\](.*?)\[\[/\]\]")  # Markup that follows its words.
 
@@ -28,13 +41,24 @@ class ApertiumTranslator(MarkingTranslator):
     """Translates offline with Apertium, which must be installed with the language pair.
 
     Lower-case input gives lower-case output, and unknown words pass through unmarked. It carries
-    slot markers.
+    slot markers. Apertium's programs keep running between calls, so one text takes milliseconds.
 
     Parameters
     ----------
     capitalise : bool, default=True
         Apertium knows "Monday" and "I" but not "monday" and "i", as transcripts have them. This
         gives such words their capital before translating. Names are left, and so stay as they are.
+
+    See Also
+    --------
+    HFTranslator : Neural models, for more languages and better translations.
+    make_ported : Builds a model for another language on a translator.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> cl.ApertiumTranslator().translate(["the red house"], "en", "es")  # doctest: +SKIP
+    ['la casa roja']
     """
 
     _batch_size = 5000
@@ -50,15 +74,16 @@ class ApertiumTranslator(MarkingTranslator):
         )
 
     def _identity(self, source: str, target: str) -> Any:
-        words = shlex.split(_find_mode(source, target).read_text())
-        files = [(w, os.stat(w).st_size, os.stat(w).st_mtime) for w in words if os.path.isabs(w)]
-        return _REVISION, bool(self.capitalise), words, files
+        return _REVISION, bool(self.capitalise), *_version(_find_mode(source, target))
 
     def _run(self, texts: list[str], source: str, target: str) -> list[str]:
         return list(map(unmark, self._run_marked([((t, ()),) for t in texts], source, target)))
 
     def _run_marked(self, texts: list[Marked], source: str, target: str) -> list[Marked]:
-        mode = Mode(_find_mode(source, target), _program().parent)
+        path = _find_mode(source, target)
+        mode = Mode.running(path, _program().parent, _version(path))
+        if base_language(source) in _SERBO_CROATIAN:
+            texts = [tuple([(t.translate(_LATIN), s) for t, s in pieces]) for pieces in texts]
         sentences = _capitalised(texts, mode) if self.capitalise else texts
         # The full stop makes the tagger and the rules see the end of a sentence.
         outputs = mode.translate(["".join(map(_stream, pieces)) + " .[]" for pieces in sentences])
@@ -76,13 +101,26 @@ def _program() -> Path:
 
 
 def _modes() -> dict[tuple[str, str], Path]:
-    """Return the installed directions, without their regional variants."""
+    """Return the installed directions. Of regional variants, only Serbo-Croatian's count."""
     data = os.environ.get("APERTIUM_DATADIR") or _program().parents[1] / "share" / "apertium"
-    found = {}
-    for path in sorted(Path(data, "modes").glob("*.mode")):
-        if match := re.fullmatch(r"([a-z]{2,3})-([a-z]{2,3})", path.stem):
-            found[base_language(match[1]), base_language(match[2])] = path
+    folder = Path(data, "modes")
+    names = _directions(*sorted(os.listdir(folder))) if folder.is_dir() else {}
+    return {pair: folder / name for pair, name in names.items()}
+
+
+@lru_cache(maxsize=4)
+def _directions(*names: str) -> dict[tuple[str, str], str]:
+    found: dict[tuple[str, str], str] = {}
+    for name in names:  # A variant comes after its pair, and so takes its place.
+        if match := _MODE.fullmatch(name):
+            found |= dict.fromkeys(product(*map(_languages_of, match.groups())), name)
     return found
+
+
+def _languages_of(side: str) -> Sequence[str]:
+    if side.startswith("hbs_"):
+        return ("sr", "sh") if side == "hbs_SR" else (side[4:].lower(),)
+    return _SERBO_CROATIAN if base_language(side) == "sh" else (base_language(side),)
 
 
 def _find_mode(source: str, target: str) -> Path:
@@ -92,9 +130,21 @@ def _find_mode(source: str, target: str) -> Path:
         installed = ", ".join(f"{first} to {second}" for first, second in modes) or "none"
         raise TranslationError(
             f"Apertium has no pair from {source} to {target} (installed: {installed}). Look for "
-            "one with: apt-cache search apertium, or use another translator."
+            f"one with: apt-cache search apertium, or use another translator. {WITHOUT_TRANSLATOR}"
+        )
+    if pair[1] in _SERBO_CROATIAN and "cyrl" in target:
+        raise TranslationError(
+            f"Apertium writes {pair[1]} in Latin letters only: ask for {pair[1]}-Latn, or use "
+            f"another translator. {WITHOUT_TRANSLATOR}"
         )
     return modes[pair]
+
+
+def _version(mode: Path) -> tuple[list[str], list[tuple[str, int, float]]]:
+    """Return the words of a mode, and the size and time of each file that they name."""
+    words = _words(mode.read_text())
+    stats = [(word, os.stat(word)) for word in words if word.startswith("/")]
+    return words, [(word, stat.st_size, stat.st_mtime) for word, stat in stats]
 
 
 def _capitalised(texts: list[Marked], mode: Mode) -> list[Marked]:
@@ -113,7 +163,7 @@ def _capitalised(texts: list[Marked], mode: Mode) -> list[Marked]:
 
 
 def _stream(piece: Piece) -> str:
-    """Escape a piece. Very long words slow Apertium and it drops tildes, so these become blanks."""
+    """Escape a piece. Very long words, which are slow, and Apertium's ~ and # become blanks."""
     text, slots = piece
     parts = _PASSED_ON.split(text)
     stream = "".join([f"[{escape(p)}]" if k % 2 else escape(p) for k, p in enumerate(parts)])
@@ -121,7 +171,7 @@ def _stream(piece: Piece) -> str:
 
 
 def _restored(output: str, original: str) -> Marked:
-    parts = ["", *_BOUND.split(re.sub(r"\.?\[\]\s*$", "", output))]
+    parts = ["", *_BOUND.split(re.sub(r"\.?\[\]\s*$", "", _STRAY.sub(r"\1", output)))]
     pieces: list[Piece] = [(unescape(parts[1]), ())]
     for numbers, inside, after in zip(parts[2::3], parts[3::3], parts[4::3], strict=True):
         slots = tuple(sorted(set(map(int, numbers.replace(";", " ").split()))))

@@ -5,19 +5,22 @@ with one exception: when the tagger meets a word whose set of readings it was no
 changes how it tags unknown words from then on. So it is started afresh after each such sentence.
 """
 
+import atexit
 import os
 import re
-import shlex
 import subprocess
 from itertools import pairwise
 from pathlib import Path
+from threading import Lock
 
 from crosslu.core.errors import TranslationError
+from crosslu.mt.apertium_programs import Programs
 
 _SPECIAL = re.compile(r"[\\\[\]{}^$/@<>]")
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 _ESCAPED = re.compile(r"\\(.)|\[\[[\d; /]+\]\]|[\[\]]")
-_UPSET = b"ambiguity class"
+_TAGGER, _UPSET = "apertium-tagger -z -g ", b"ambiguity class"
+_running: dict[Path, "Mode"] = {}
 
 
 def escape(text: str) -> str:
@@ -31,58 +34,75 @@ def unescape(stream: str) -> str:
 
 
 class Mode:
-    """One direction of an installed language pair."""
+    """One direction of an installed language pair, whose programs keep running."""
 
-    def __init__(self, path: Path, programs: Path) -> None:
-        self.path = path
-        self.environment = os.environ | {
+    def __init__(self, path: Path, programs: Path, version: object) -> None:
+        self.version, self._lock = version, Lock()
+        environment = os.environ | {
             "PATH": f"{programs}{os.pathsep}{os.environ.get('PATH', '')}",
             "LC_ALL": "C.UTF-8",
         }
-        pipeline = self._call(f"apertium-wblank-mode -z {shlex.quote(str(path))}", b"").decode()
-        self.stages = [stage.strip() for stage in pipeline.split(" | ")]
+        try:
+            command = ["apertium-wblank-mode", "-z", str(path)]
+            pipeline = subprocess.check_output(command, env=environment, text=True)
+        except (OSError, subprocess.CalledProcessError) as error:
+            raise TranslationError(f"Apertium 3.8 or later is needed: {error}") from None
+        first, *rest = (stage.strip() for stage in pipeline.split(" | "))
+        k = next((k for k, stage in enumerate(rest) if stage.startswith(_TAGGER)), len(rest))
+        tagger = rest[k : k + 1]
+        watcher = [stage.replace(" -g ", " -d -g ", 1) + " 2>&1" for stage in tagger]
+        self.parts = [
+            Programs(path.stem, stages, environment)
+            for stages in ([first], rest[:k], watcher, tagger, rest[k + 1 :])
+        ]
+
+    @classmethod
+    def running(cls, path: Path, programs: Path, version: object) -> "Mode":
+        """Return this process's one instance of a mode, or a new one if its files have changed."""
+        mode = _running.get(path)
+        if mode is not None and mode.version != version:
+            _running.pop(path, mode).stop()
+        return _running.get(path) or _running.setdefault(path, cls(path, programs, version))
 
     def analyse(self, sentences: list[str]) -> list[str]:
         """Return what the dictionary knows of each word; an unknown one has a ``*``."""
-        return [s.decode() for s in self._run(self.stages[:1], [s.encode() for s in sentences])]
+        with self._lock:
+            return [s.decode() for s in self.parts[0].run([s.encode() for s in sentences])]
 
     def translate(self, sentences: list[str]) -> list[str]:
         """Run the whole mode, without marks on unknown words."""
-        streams = [sentence.encode() for sentence in sentences]
-        pending: list[str] = []
-        for stage in self.stages:
-            if stage.startswith("apertium-tagger -z -g "):
-                streams, pending = self._tag(stage, self._run(pending, streams)), []
-            else:
-                pending.append(stage)
-        return [stream.decode(errors="replace") for stream in self._run(pending, streams)]
+        analyser, before, watcher, tagger, after = self.parts
+        with self._lock:
+            streams = before.run(analyser.run([sentence.encode() for sentence in sentences]))
+            streams = after.run(_tag(streams, watcher, tagger) if tagger.stages else streams)
+        return [stream.decode(errors="replace") for stream in streams]
 
-    def _tag(self, stage: str, streams: list[bytes]) -> list[bytes]:
-        noted = self._run([stage.replace(" -g ", " -d -g ", 1) + " 2>&1"], streams)
-        ends = [row + 1 for row, output in enumerate(noted) if _UPSET in output]
-        runs = pairwise([0, *ends, len(streams)])
-        return [
-            output for first, stop in runs for output in self._run([stage], streams[first:stop])
-        ]
+    def stop(self) -> None:
+        """End the programs, once they are idle."""
+        with self._lock:
+            for part in self.parts:
+                part.stop()
 
-    def _run(self, stages: list[str], streams: list[bytes]) -> list[bytes]:
-        if not (stages and streams):
-            return streams
-        outputs = self._call(" | ".join(stages), b"\0".join(streams) + b"\0").split(b"\0")
-        if len(outputs) <= len(streams) or b"".join(outputs[len(streams) :]).strip():
-            raise TranslationError(
-                f"Apertium's {self.path.stem} did not give one answer for each sentence: "
-                "it needs version 3.8 or later."
-            )
-        return outputs[: len(streams)]
 
-    def _call(self, pipeline: str, data: bytes) -> bytes:
-        # The pipeline is the installed mode's own. Text reaches it on standard input only.
-        command = ["bash", "-o", "pipefail", "-c", pipeline, "apertium", "-n", ""]
-        done = subprocess.run(command, input=data, capture_output=True, env=self.environment)
-        if done.returncode:
-            detail = done.stderr.decode(errors="replace").strip()[-300:]
-            raise TranslationError(
-                f"Apertium's {self.path.stem} failed ({done.returncode}): {detail}"
-            )
-        return done.stdout
+def _tag(streams: list[bytes], watcher: Programs, tagger: Programs) -> list[bytes]:
+    ends = [row + 1 for row, output in enumerate(watcher.run(streams)) if _UPSET in output]
+    tagged = []
+    try:
+        for first, stop in pairwise([0, *ends]):
+            tagged += tagger.run(streams[first:stop])
+            tagger.start()
+    except BaseException:
+        tagger.stop()
+        raise
+    return tagged + tagger.run(streams[len(tagged) :])
+
+
+def _let_go() -> None:
+    while _running:
+        for part in _running.popitem()[1].parts:
+            part.let_go()
+
+
+atexit.register(_let_go)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_let_go)
