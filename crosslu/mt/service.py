@@ -15,6 +15,7 @@ from urllib3.exceptions import InvalidHeader
 
 from crosslu.core.errors import InputError, TranslationError
 from crosslu.core.parameters import check_number
+from crosslu.utils.cache import may_keep_text
 from crosslu.utils.consent import HOW_TO_ALLOW, Connecting
 
 _PASSING = (408, 429, 500, 502, 503, 504, 529)
@@ -94,9 +95,17 @@ class Service(Connecting):
             raise TranslationError(f"{url} did not answer in JSON: check the address.") from None
         except requests.RequestException as error:
             fault = f"did not answer ({type(error).__name__}): check the address and network"
+            kind = TranslationError
         except _Refusal as refusal:
-            fault = f"answered {refusal.args[0]}: {_reason(refusal.args[1], key)}"
-        raise TranslationError(f"{url} {fault}. What was translated so far is kept.")
+            status, text = refusal.args
+            fault = f"answered {status}: {_reason(text, key)}"
+            kind = BadRequest if status in (400, 422) else TranslationError
+        kept = " What was translated so far is kept." * may_keep_text()
+        raise kind(f"{url} {fault}.{kept}")
+
+
+class BadRequest(TranslationError):
+    """A service objects to something in the request."""
 
 
 class _Refusal(Exception):

@@ -114,12 +114,52 @@ def test_chat_requests_and_odd_answers(server):
     assert "from English into Portuguese (Brazil)" in request.body["messages"][0]["content"]
     server.script = [(200, {}, chat_answer('<think>\nwell</think>\n"hola"\n'))]
     assert chat.translate(["hi"], "en", "es") == ["hola"]
-    server.script = [(200, {}, chat_answer(None)), (200, {}, chat_answer("ho", "length"))]
-    with pytest.warns(UserWarning, match="declined to translate 'no'"):
-        assert chat.translate(["no"], "en", "es") == [""]
-    with pytest.raises(cl.TranslationError, match="cut off"):
-        chat.translate(["hello"], "en", "es")
+    server.script = [(200, {}, chat_answer("so it is\n</think>\n\nadiós"))]
+    assert chat.translate(["bye"], "en", "es") == ["adiós"]
     assert chat.set_params(model="n").translate(["hi"], "en", "es") == ["hio"]
+
+
+@pytest.mark.parametrize(
+    ("answers", "message"),
+    [
+        ([chat_answer(None)], "declined to translate"),
+        ([chat_answer("<think>well")], "declined to translate"),
+        ([chat_answer("la " * 99, "length")], "cut off"),
+        ([chat_answer("Well,", "length")] * 2, "cut off"),
+        ([chat_answer("An essay. " * 20)], "far more"),
+    ],
+)
+def test_a_bad_answer_costs_one_text_and_is_not_kept(server, answers, message):
+    chat = cl.ChatTranslator(server.url, "m", n_parallel=1)
+    server.script = [(200, {}, answer) for answer in answers]
+    with pytest.warns(UserWarning, match=f"{message}.* 'a'"):
+        assert chat.translate(["a", "b"], "en", "es") == ["", "bo"]
+    assert chat.translate(["a", "b"], "en", "es") == ["ao", "bo"]
+    assert len(server.requests) == len(answers) + 2
+
+
+def test_tokens_are_capped_but_a_model_may_think(server):
+    server.script = [(200, {}, chat_answer("", "length"))]
+    assert cl.ChatTranslator(server.url, "m").translate(["hi"], "en", "es") == ["hio"]
+    cl.ChatTranslator(server.url, "m", options={"max_tokens": 5}).translate(["hi"], "en", "es")
+    assert [request.body["max_tokens"] for request in server.requests] == [70, 4166, 5]
+
+
+def test_fields_that_a_model_rejects_are_left_out_unless_the_user_set_them(server):
+    def objection(message):
+        return 400, {}, {"error": {"message": message}}
+
+    server.script = [
+        objection("no max_tokens: use max_completion_tokens"),
+        objection("temperature"),
+    ]
+    chat = cl.ChatTranslator(server.url, "strict", n_parallel=1)
+    assert chat.translate(["a", "b"], "en", "es") == ["ao", "bo"]
+    fields = [request.body.keys() - {"model", "messages"} for request in server.requests]
+    assert fields[2:] == [{"max_completion_tokens"}] * 2
+    server.script = [objection("temperature")]
+    with pytest.raises(cl.TranslationError, match="400: temperature"):
+        chat.set_params(options={"temperature": 2}).translate(["a"], "en", "es")
 
 
 def test_openais_key_goes_to_no_other_host(monkeypatch):
