@@ -50,7 +50,7 @@ def _sentencepiece(folder):
     return str(folder / "pieces.model"), [processor.id_to_piece(k) for k in range(3, 60)]
 
 
-def translator(folder, family):
+def translator(folder, family, second="fra"):
     """A "marian" (en to es), "marian-many" (en to es and fr), "m2m100" or "nllb" model."""
     import torch
     import transformers as hf
@@ -58,7 +58,7 @@ def translator(folder, family):
     folder.mkdir(parents=True, exist_ok=True)
     spm, pieces = _sentencepiece(folder)
     if family.startswith("marian"):
-        targets = [">>spa<<", ">>fra<<"] * (family != "marian")
+        targets = [">>spa<<", f">>{second}<<"] * (family != "marian")
         pieces = ["</s>", "<unk>", *targets, *pieces, "<pad>"]
     else:
         pieces = ["<s>", "<pad>", "</s>", "<unk>", *pieces]

@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.pipeline import make_pipeline
 
 import crosslu as cl
-from crosslu.core.errors import CrossluError, InputError, TranslationError
+from crosslu.core.errors import WITHOUT_TRANSLATOR, CrossluError, InputError, TranslationError
 from crosslu.core.languages import base_language
 from crosslu.core.parameters import check_choice
 from crosslu.core.utterance import Utterance
@@ -91,7 +91,8 @@ def make_translator(
         if not (fault := _fault(translator, [(source, target) for target in targets])):
             return translator
         faults.append(f"\n  {type(translator).__name__}: {fault}")
-    raise TranslationError(f"No translator is ready on this machine.{''.join(faults)}")
+    found = "".join(faults).replace(f" {WITHOUT_TRANSLATOR}", "")
+    raise TranslationError(f"No translator is ready on this machine.{found}\n{WITHOUT_TRANSLATOR}")
 
 
 def choose_strategy(

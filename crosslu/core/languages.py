@@ -1,6 +1,8 @@
 """Language codes."""
 
 from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
 
 from crosslu.core.errors import InputError
 from crosslu.core.utterance import Utterance
@@ -11,7 +13,11 @@ _CODES = (
     "nld=nl nno=nn nor=no oci=oc pol=pl por=pt ron=ro rus=ru srd=sc sme=se hbs=sh slv=sl swe=sv "
     "tur=tr tat=tt ukr=uk urd=ur"
 )
-_REGIONAL = 9  # The most that langcodes puts between two forms of one language.
+# Codes that models and services use for a language which the standards do not join them with.
+_STANDS_FOR = {
+    **{"fuv": "ff", "gom": "kok", "kor-hang": "ko", "mww": "hmn", "no": "nb", "ns": "nso"},
+    **{"ko-hang": "ko", "pbt": "ps", "pob": "pt-BR", "quy": "qu", "sat-beng": "sat"},
+}
 _SHORT = {pair[:3]: pair[4:] for pair in _CODES.split()}
 
 
@@ -36,15 +42,44 @@ def language_name(code: str) -> str:
 
 
 def closest_code(code: str, known: Iterable[str]) -> str | None:
-    """Return the one of a model's codes that means a language, as ``spa_Latn`` means ``es``."""
+    """Return the one of a model's codes that means a language, as ``spa_Latn`` means ``es``.
+
+    The script must be the same, stated or not, so ``zh-MO`` is ``zho_Hant`` and never ``zh``.
+    """
     import langcodes
 
-    valid = [other for other in known if langcodes.tag_is_valid(other)]
-    exact = [other for other in valid if full_language(other) == full_language(code)]
-    if exact or not langcodes.tag_is_valid(code):
-        return next(iter(exact), None)
-    found, _ = langcodes.closest_match(code, valid, max_distance=_REGIONAL)
-    return found if found in valid else None
+    known = list(known)
+    for spelling in (str.lower, full_language):
+        if exact := [other for other in known if spelling(other) == spelling(code)]:
+            return exact[0]
+    if (asked := _meaning(code)) is None:
+        return None
+    alike = {
+        other: own
+        for other in known
+        if (own := _meaning(other)) and (own.language, own.script) == (asked.language, asked.script)
+    }
+    return min(
+        alike, key=lambda other: langcodes.tag_distance(asked.tag, alike[other].tag), default=None
+    )
+
+
+class _Meaning(NamedTuple):
+    language: str | None
+    script: str | None
+    tag: str
+
+
+@lru_cache(maxsize=4096)
+def _meaning(code: str) -> _Meaning | None:
+    import langcodes
+
+    first, dash, rest = (code := full_language(code)).partition("-")
+    code = _STANDS_FOR.get(code) or _STANDS_FOR.get(first, first) + dash + rest
+    if not langcodes.tag_is_valid(code):
+        return None
+    full = langcodes.Language.get(code).prefer_macrolanguage().maximize()
+    return _Meaning(full.language, full.script, str(full))
 
 
 def primary_language(

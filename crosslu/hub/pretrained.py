@@ -2,12 +2,12 @@
 
 import hashlib
 import json
+import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from os import PathLike
 from pathlib import Path
 from threading import RLock
 from typing import Any
@@ -20,6 +20,7 @@ from crosslu.utils.consent import HOW_TO_ALLOW
 from crosslu.utils.files import user_path
 from crosslu.utils.optional import require
 
+_NO_COPY = "DISABLE_SAFETENSORS_CONVERSION"
 _LOADING = RLock()  # Loading in transformers changes settings of the whole process.
 
 
@@ -46,7 +47,7 @@ class Pretrained:
         require("transformers", needed_by)
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-        if not isinstance(model, (str, PathLike)):
+        if not isinstance(model, (str, os.PathLike)):
             raise InputError(f"model must be a name on the hub or a folder, got {model!r:.60}.")
         folder = user_path(model)
         if folder.is_dir():
@@ -64,7 +65,7 @@ class Pretrained:
         """Return a new object of a transformers class such as ``AutoModel``."""
         import transformers
 
-        with _failing(self.name), _quiet():
+        with _failing(self.name), _quiet(), _one_download():
             return getattr(transformers, kind).from_pretrained(self.name, **self._where, **options)
 
     def shared(self, kind: str) -> Any:
@@ -90,8 +91,7 @@ class Pretrained:
             def load_tokenizer(self, *arguments: Any, **options: Any) -> Any:
                 tokenizer = pretrained.load("AutoTokenizer")
                 # M2M100's tokenizer may leave its language tokens out of its vocabulary.
-                vocabulary = tokenizer.get_vocab() | getattr(tokenizer, "lang_token_to_id", {})
-                tokenizer.get_vocab = lambda: vocabulary
+                tokenizer.add_tokens(list(getattr(tokenizer, "lang_token_to_id", ())), True)
                 return tokenizer
 
         with _failing(self.name):
@@ -159,6 +159,19 @@ def _failing(name: str) -> Iterator[None]:
             f"Cannot load the model {name}: check its name and the network, or give a folder "
             f"that holds it. ({reason})"
         ) from error
+
+
+@contextmanager
+def _one_download() -> Iterator[None]:
+    """Keep transformers from also fetching a converted copy of weights that come as ``.bin``."""
+    with _LOADING:
+        is_ours = _NO_COPY not in os.environ
+        os.environ.setdefault(_NO_COPY, "1")
+        try:
+            yield
+        finally:
+            if is_ours:
+                del os.environ[_NO_COPY]
 
 
 @contextmanager

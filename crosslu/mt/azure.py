@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from crosslu.core.errors import InputError, TranslationError
-from crosslu.core.languages import base_language
+from crosslu.mt.azure_languages import azure_code
 from crosslu.mt.base import MarkingTranslator
 from crosslu.mt.marks import Marked, Piece
 from crosslu.mt.service import Service, check_address, read_key
@@ -15,12 +15,6 @@ from crosslu.persist.registry import register
 
 _MOST_TEXTS, _MOST_CHARACTERS = 1000, 50_000
 _BATCH_CHARACTERS = 30_000  # The free tier takes about 33,300 a minute.
-_CODES = {
-    **dict.fromkeys(["zh", "zh-cn", "zh-sg", "zh-hans"], "zh-Hans"),
-    **dict.fromkeys(["zh-tw", "zh-hk", "zh-hant"], "zh-Hant"),
-    **{"sr": "sr-Cyrl", "sr-latn": "sr-Latn", "mn": "mn-Cyrl", "no": "nb", "tl": "fil"},
-    **{"pt-pt": "pt-pt", "fr-ca": "fr-ca"},
-}
 
 
 @register("AzureTranslator")
@@ -30,9 +24,9 @@ class AzureTranslator(Service, MarkingTranslator):
     Parameters
     ----------
     region : str, optional
-        That of a regional resource. By default ``AZURE_TRANSLATOR_REGION``, if it is set.
-    endpoint : str
-        The global one by default.
+        The region of a regional resource. By default ``AZURE_TRANSLATOR_REGION``, if it is set.
+    endpoint : str, optional
+        The address of your resource. By default the global one.
     category : str, optional
         Names a custom model.
     key_variable : str, default="AZURE_TRANSLATOR_KEY"
@@ -40,7 +34,18 @@ class AzureTranslator(Service, MarkingTranslator):
     timeout : float, default=130
         Seconds for one request.
     max_retries : int, default=8
-        After a rate limit or a passing fault. The waits grow to a minute.
+        Tries after a rate limit or a passing fault. The waits grow to a minute.
+
+    See Also
+    --------
+    ChatTranslator : Any OpenAI-compatible service.
+    HFTranslator : Translates on this machine.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> azure = cl.AzureTranslator(region="westeurope")
+    >>> model = cl.make_ported(azure, "th", strategy="train").fit(X, y)  # doctest: +SKIP
     """
 
     def __init__(
@@ -89,7 +94,7 @@ class AzureTranslator(Service, MarkingTranslator):
         headers = {"Ocp-Apim-Subscription-Key": key}
         if region := self.region or os.environ.get("AZURE_TRANSLATOR_REGION"):
             headers["Ocp-Apim-Subscription-Region"] = region
-        query = {"api-version": "3.0", "from": _code(source), "to": _code(target)}
+        query = {"api-version": "3.0", "from": azure_code(source), "to": azure_code(target)}
         options = query | {"textType": kind, "category": self.category}
         body = [{"Text": text} for text in texts]
         answer = self._post(f"{url}/translate", key, headers, body, **options)
@@ -100,13 +105,6 @@ class AzureTranslator(Service, MarkingTranslator):
             ]
         except (LookupError, TypeError, ValueError, AttributeError):
             raise TranslationError(f"{url} did not give one translation for each text.") from None
-
-
-def _code(code: str) -> str:
-    for known in (code, code.rpartition("-")[0], base_language(code)):
-        if known in _CODES:
-            return _CODES[known]
-    return base_language(code)
 
 
 def _packed(texts: list[str]) -> list[list[str]]:

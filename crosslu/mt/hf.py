@@ -4,6 +4,7 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from crosslu.core.errors import InputError, TranslationError
@@ -18,15 +19,15 @@ from crosslu.mt.hf_engines import (
     with_ctranslate2,
     with_transformers,
 )
-from crosslu.mt.hf_families import Direction, direction
+from crosslu.mt.hf_families import OTHER_WAYS, Direction, direction
 from crosslu.mt.marks import in_case_of, unmark
+from crosslu.mt.opus_models import Choice, default_models
 from crosslu.persist.registry import register
 from crosslu.text.folding import plain
 from crosslu.utils.consent import Connecting
 from crosslu.utils.optional import is_installed, require
 
 _REVISION = 1  # Of what this module does to the text; part of the cache's key.
-_OPUS = "Helsinki-NLP/opus-mt-{source}-{target}"
 _MOST_PIECES = 512
 _PIECES_AT_ONCE = 1024
 _UNKNOWN = "<unk>"
@@ -44,12 +45,26 @@ class HFTranslator(Connecting, CachedTranslator):
     ----------
     model : str or path, optional
         A name on the hub or a folder, in which ``{source}`` and ``{target}`` stand for the
-        language codes. By default ``Helsinki-NLP/opus-mt-{source}-{target}``.
+        language codes. By default the Opus-MT model for each direction or, where there is none,
+        ``facebook/m2m100_418M``. NLLB's licence allows no commercial use.
     beam_size : int, default=2
+        The translations that the search keeps at each step.
     engine : {"auto", "ctranslate2", "transformers"}, default="auto"
         "auto" is CTranslate2 in 8-bit integers where that runs. The converted model is cached.
     device : str, default="auto"
-        A CUDA GPU if there is one.
+        "cpu", "cuda" or "cuda:1". "auto" is a CUDA GPU if there is one.
+
+    See Also
+    --------
+    ApertiumTranslator : Faster and rule-based, for fewer languages.
+    make_ported : Builds a model for another language on a translator.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> t5 = cl.HFTranslator("google-t5/t5-small")
+    >>> t5.translate(["the house is red"], "en", "de")  # doctest: +SKIP
+    ['das haus ist rot']
     """
 
     ranks_translations = True
@@ -87,7 +102,7 @@ class HFTranslator(Connecting, CachedTranslator):
 
     def _identity(self, source: str, target: str) -> Any:
         check_number("beam_size", self.beam_size, 1, 64, whole=True)
-        model = self._find(source, target)
+        model, _ = self._find(source, target)
         return _REVISION, model.name, model.version, int(self.beam_size), self._is_quantised()
 
     def _batches(self, texts: list[str]) -> list[list[str]]:
@@ -102,18 +117,17 @@ class HFTranslator(Connecting, CachedTranslator):
             require("ctranslate2", "engine='ctranslate2'")
         return self.engine != "transformers" and is_installed("ctranslate2")
 
-    def _find(self, source: str, target: str) -> Pretrained:
-        name = _OPUS if self.model is None else str(self.model)
+    def _find(self, source: str, target: str) -> tuple[Pretrained, str]:
+        """Return the model, and its own code for the target."""
+        if self.model is None:
+            return _default(source, target)
+        name = str(self.model)
         for side, code in (("{source}", source), ("{target}", target)):
             name = name.replace(side, base_language(code))
-        try:
-            return Pretrained.find(name, "HFTranslator", self._may_connect or self.model is None)
-        except InputError as error:
-            hint = " NLLB has most pairs: facebook/nllb-200-distilled-600M." * (self.model is None)
-            raise TranslationError(f"No model from {source} to {target}. {error}{hint}") from None
+        return _first_found([Choice(name, target)], source, target, self._may_connect)
 
     def _search(self, texts: list[str], source: str, target: str, n: int) -> list[list[str]]:
-        model = self._find(source, target)
+        model, target = self._find(source, target)
         config, tokenizer = model.shared("AutoConfig"), model.shared("AutoTokenizer")
         way = direction(model.name, config, tokenizer, source, target)
         most = min(_MOST_PIECES, getattr(config, "max_position_embeddings", _MOST_PIECES))
@@ -137,6 +151,22 @@ class HFTranslator(Connecting, CachedTranslator):
                     found.update(zip(some, outputs, strict=True))
                 rows = [row for row in rows if len(found[row][0]) >= limit]
         return [[_decode(tokenizer, p, text) for p in found[row]] for row, text in enumerate(texts)]
+
+
+@lru_cache(maxsize=256)  # Or each call would ask the hub again for a model that it lacks.
+def _default(source: str, target: str) -> tuple[Pretrained, str]:
+    return _first_found(default_models(source, target), source, target, True)
+
+
+def _first_found(
+    choices: list[Choice], source: str, target: str, may_download: bool
+) -> tuple[Pretrained, str]:
+    for name, own in choices:
+        try:
+            return Pretrained.find(name, "HFTranslator", may_download), own
+        except InputError as error:
+            fault = error
+    raise TranslationError(f"No model from {source} to {target}. {fault} {OTHER_WAYS}")
 
 
 def _encode(tokenizer: Any, way: Direction, text: str, most: int) -> Pieces:

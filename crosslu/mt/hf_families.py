@@ -3,12 +3,16 @@
 import re
 from typing import Any, NamedTuple
 
-from crosslu.core.errors import TranslationError
+from crosslu.core.errors import WITHOUT_TRANSLATOR, TranslationError
 from crosslu.core.languages import base_language, closest_code, language_name
 
+OTHER_WAYS = (
+    "The model facebook/nllb-200-distilled-600M has 200 languages, but its licence (CC BY-NC 4.0) "
+    f"allows no commercial use. {WITHOUT_TRANSLATOR}"
+)
 _FLAN_LANGUAGES = ("de", "es", "fr", "ro")  # Its vocabulary spells no others.
 _NLLB_CODE = re.compile(r"[a-z]{3}_[A-Z][a-z]{3}")
-_ONE_LANGUAGE = re.compile(r"[a-z]{2}|eng|spa|deu|fra|zho|jpn|kor|por|ita|rus")
+_ONE_LANGUAGE = re.compile(r"(?!sh)[a-z]{2}|eng|spa|deu|fra|zho|jpn|kor|por|ita|rus")
 
 
 class Direction(NamedTuple):
@@ -31,7 +35,7 @@ def direction(name: str, config: Any, tokenizer: Any, source: str, target: str) 
     if isinstance(found, str):
         raise TranslationError(
             f"{name} does not translate from {source} to {target}; it has {found:.300}. "
-            "Use another model."
+            f"{OTHER_WAYS}"
         )
     return found
 

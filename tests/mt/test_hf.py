@@ -1,3 +1,8 @@
+import json
+import os
+import shutil
+from pathlib import Path
+
 import pytest
 
 import crosslu as cl
@@ -129,3 +134,35 @@ def test_a_model_that_cannot_be_converted_runs_in_transformers(tmp_path, monkeyp
     monkeypatch.setattr("ctranslate2.converters.transformers._MODEL_LOADERS", {})
     with pytest.warns(UserWarning, match="without CTranslate2"):
         assert cl.HFTranslator(folder).translate(TEXTS, "en", "es") == expected
+
+
+def test_language_tokens_keep_their_numbers_in_conversion(folders):
+    model = Pretrained.find(folders["m2m100"], "test")
+    path = Path(model.converted("int8"), "shared_vocabulary.json")
+    pieces, numbers = (
+        json.loads(path.read_text("utf-8")),
+        model.load("AutoTokenizer").lang_token_to_id,
+    )
+    assert {token: pieces.index(token) for token in numbers} == numbers
+
+
+def test_weights_that_come_as_bin_are_fetched_once(folders, tmp_path, monkeypatch):
+    import torch
+
+    commit, copies = "0" * 40, []
+    snapshot = tmp_path / "models--some--model" / "snapshots" / commit
+    shutil.copytree(folders["marian"], snapshot, ignore=shutil.ignore_patterns("*.safetensors"))
+    network = Pretrained.find(folders["marian"], "test").load("AutoModelForSeq2SeqLM")
+    torch.save(network.state_dict(), snapshot / "pytorch_model.bin")
+    monkeypatch.setattr("transformers.modeling_utils.has_file", lambda *_, **__: False)
+    monkeypatch.setattr(
+        "transformers.modeling_utils.auto_conversion", lambda *a, **_: copies.append(a)
+    )
+    monkeypatch.delenv("DISABLE_SAFETENSORS_CONVERSION", raising=False)
+    Pretrained("some/model", commit, False).load("AutoModelForSeq2SeqLM", cache_dir=tmp_path)
+    assert not copies
+    assert "DISABLE_SAFETENSORS_CONVERSION" not in os.environ
+    type(network).from_pretrained(
+        "some/model", revision=commit, cache_dir=tmp_path, local_files_only=True
+    )
+    assert copies
