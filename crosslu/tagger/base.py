@@ -24,6 +24,7 @@ from crosslu.persist.registry import register
 from crosslu.tagger.estimator import TextEstimator, object_array
 from crosslu.text.inputs import Batch, as_batch, check_training, split_as_labelled
 from crosslu.text.splitter import Splitter
+from crosslu.utils.cache import keeping_text
 
 
 def frame_score(
@@ -124,7 +125,8 @@ class BaseTagger(TextEstimator, ABC):
     ) -> Self:
         """Fit to strings, token lists or utterances, and their tag lists or frames."""
         utterances, labels = check_training(X, y, sample_weight)
-        self.learn(utterances, labels.frames, **fit_params)
+        with keeping_text(True):
+            self.learn(utterances, labels.frames, **fit_params)
         self._remember(labels, utterances.splitter)
         return self
 
