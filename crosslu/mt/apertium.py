@@ -113,7 +113,7 @@ def _directions(*names: str) -> dict[tuple[str, str], str]:
     found: dict[tuple[str, str], str] = {}
     for name in names:  # A variant comes after its pair, and so takes its place.
         if match := _MODE.fullmatch(name):
-            found |= dict.fromkeys(product(*map(_languages_of, match.groups())), name)
+            found |= dict.fromkeys(product(_languages_of(match[1]), _languages_of(match[2])), name)
     return found
 
 
