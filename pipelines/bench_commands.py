@@ -1,8 +1,10 @@
-"""The command line's start-up, and two processes against one. It needs two idle cores.
+"""The command line's start-up and memory, and two processes against one, on two idle cores.
 
-OMP_NUM_THREADS=1 python pipelines/bench_commands.py
+OMP_NUM_THREADS=1 python pipelines/bench_commands.py [start_up] [memory] [two_processes]
 """
 
+import random
+import string
 import subprocess
 import sys
 import tempfile
@@ -16,6 +18,11 @@ from timing import seconds
 
 import crosslu as cl
 
+# A child's peak counts its parent's memory too, so a small process stands between.
+PEAK = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+
 
 def start_up(data: corpora.Data) -> None:
     with tempfile.TemporaryDirectory() as folder:
@@ -26,6 +33,23 @@ def start_up(data: corpora.Data) -> None:
                 subprocess.run, command, input=b"fly to boston", capture_output=True, check=True
             )
             print(f"crosslu {arguments[0]}: {seconds(run, 6):.2f} s", flush=True)
+
+
+def memory(data: corpora.Data) -> None:
+    """Predict lines that each have names and numbers never seen before."""
+    rng, peaks = random.Random(0), []
+    with tempfile.TemporaryDirectory() as folder:
+        model, texts = Path(folder, "atis.crosslu"), Path(folder, "texts.txt")
+        cl.save(cl.JointTagger().fit(*data), model)
+        for n_lines in (1, 20_000, 600_000):  # The first run compiles whatever is not cached.
+            with texts.open("w") as file:
+                for _ in range(n_lines):
+                    a, b = ("".join(rng.choices(string.ascii_lowercase, k=8)) for _ in range(2))
+                    print(f"show flight {rng.randrange(10**9)} from {a} to {b.title()}", file=file)
+            command = [sys.executable, "-m", "crosslu.cli", "predict", model, texts]
+            peaks.append(int(subprocess.check_output([sys.executable, "-c", PEAK, *command])))
+    few, many = (peak / 1024 for peak in peaks[1:])
+    print(f"predict: {few:.0f} MB at 20,000 lines, {many:.0f} at 600,000: {many / few:.2f}x")
 
 
 def two_processes(data: corpora.Data) -> None:
@@ -49,5 +73,6 @@ def on_cluster(run: Callable[[], object], n_workers: int) -> float:
 
 if __name__ == "__main__":
     atis = corpora.load("atis", "train")
-    start_up(atis)
-    two_processes(atis)
+    for part in (start_up, memory, two_processes):
+        if part.__name__ in (sys.argv[1:] or [part.__name__]):
+            part(atis)
