@@ -24,12 +24,12 @@ from .corpora.writer import save_corpus as save_corpus
 from .crf.cv import CRFCV as CRFCV
 from .crf.estimator import CRF as CRF
 from .evaluation.compare import compare as compare
+from .evaluation.comparison import Comparison as Comparison
 from .evaluation.plots import plot_cost as plot_cost
 from .evaluation.plots import plot_noise as plot_noise
 from .evaluation.plots import plot_regularisation as plot_regularisation
 from .evaluation.plots import plot_scores as plot_scores
 from .evaluation.plots import plot_training as plot_training
-from .evaluation.result import Comparison as Comparison
 from .features.templates import TemplateFeatures as TemplateFeatures
 from .features.token_features import TokenFeatures as TokenFeatures
 from .features.window import WindowFeatures as WindowFeatures

@@ -19,7 +19,7 @@ from scipy.stats import ttest_ind
 from tabulate import tabulate
 
 import crosslu as cl
-from crosslu.evaluation.tables import spread
+from crosslu.evaluation.score_table import spread
 
 TABLE_1 = {
     "BLSTM": (94.17, {"char_encoder": None, "crf": False, "constrain": False}),

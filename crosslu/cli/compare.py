@@ -48,7 +48,7 @@ def compare(
       crosslu compare train.conll es_test.conll --lang en --to es
     """
     from crosslu.cli.experiments import load_experiment, make_experiment
-    from crosslu.evaluation.report import REPORT_FILES, write_report
+    from crosslu.evaluation.comparison import REPORT_FILES, write_report
     from crosslu.utils.cache import cache_folder
 
     if not all(files):

@@ -20,7 +20,7 @@ def demo(
     Example: crosslu demo
     """
     from crosslu.cli.demo_run import run_demo
-    from crosslu.evaluation.report import write_report
+    from crosslu.evaluation.comparison import write_report
     from crosslu.utils.cache import cache_folder
     from crosslu.utils.optional import is_installed
 

@@ -20,7 +20,7 @@ from crosslu.core.parameters import as_list
 from crosslu.corpora.formats.folder import parallel_files
 from crosslu.corpora.options import Reading
 from crosslu.corpora.reader import read_corpus
-from crosslu.evaluation.named_files import named_paths
+from crosslu.evaluation.parameter_files import named_paths
 from crosslu.tagger.folds import UtteranceFolds
 from crosslu.transfer.ported import STRATEGIES
 from crosslu.utils.files import read_text, user_path

@@ -3,33 +3,38 @@
 import statistics
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sized
+from dataclasses import replace
 from os import PathLike
-from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
+from sklearn.model_selection import BaseCrossValidator
 
+import crosslu as cl
 from crosslu.core.errors import InputError
+from crosslu.core.frame import Frame
 from crosslu.core.parameters import check_choice, check_estimator
-from crosslu.core.validation import as_frames, as_rows, check_labels
+from crosslu.core.protocols import Annotations, Model, Texts
+from crosslu.core.validation import as_rows, check_labels
+from crosslu.evaluation.comparison import Comparison
 from crosslu.evaluation.intervals import ratio
 from crosslu.evaluation.jobs import CROSS_VALIDATION, Job, run_jobs
-from crosslu.evaluation.result import Comparison, TestRows
 from crosslu.evaluation.run_cache import digest
-from crosslu.evaluation.runs import Data, Run, Scores, evenly
+from crosslu.evaluation.runs import Data, Row, Run, Scores, evenly
+from crosslu.evaluation.scoreboard import TestRows
 from crosslu.metrics.frames import row_ratios
 from crosslu.tagger.estimator import parts_of
-from crosslu.tagger.folds import group_folds, split_groups
+from crosslu.tagger.folds import UtteranceFolds, group_folds, split_groups
 from crosslu.text.identity import content_of
 
 
 def compare(
-    models: Mapping[str, Any],
-    train: tuple[Any, Any],
-    tests: Mapping[str, tuple[Any, Any] | Callable[[Any], Scores]] | None = None,
+    models: Mapping[str, Model],
+    train: tuple[Texts, Annotations],
+    tests: Mapping[str, tuple[Texts, Annotations] | Callable[[Model], Scores]] | None = None,
     seeds: Iterable[int] = (0,),
     *,
-    cv: Any = None,
+    cv: int | BaseCrossValidator | UtteranceFolds | None = None,
     baseline: str | None = None,
     n_jobs: int | None = None,
     keep: str | PathLike[str] | None = None,
@@ -41,9 +46,11 @@ def compare(
     Parameters
     ----------
     models : dict of str to estimator
+        Unfitted models by name. Pipelines and searches serve too.
     train : (X, y)
+        The training set.
     tests : dict of str to (X, y), optional
-        In place of a data set, a function may take the fitted model and return scores by name.
+        Test sets by name. A function that takes the fitted model and returns scores also serves.
     seeds : iterable of int, default=(0,)
         Given to every ``random_state`` in a model.
     cv : int or splitter, optional
@@ -56,6 +63,26 @@ def compare(
     keep : folder, optional
         Where finished runs are kept, by data and parameters, so that a second call resumes.
         They are pickles: use no folder that others can write to.
+
+    Returns
+    -------
+    Comparison
+        Every score, with its interval, its gain over the baseline and its cost.
+
+    See Also
+    --------
+    on_dask : Runs the fits on a cluster.
+    plot_scores : Draws the result.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> X = ["fly to oslo", "fly to lima", "stop that"]
+    >>> y = [["O", "O", "B-city"], ["O", "O", "B-city"], ["O", "O"]]
+    >>> tests = {"new": (["fly to rome"], [["O", "O", "B-city"]])}
+    >>> result = cl.compare({"crf": cl.JointTagger()}, (X, y), tests)
+    >>> result.mean("crf", "new", "slot_f1")
+    1.0
     """
     _check_names("models", models)
     for model in models.values():
@@ -89,96 +116,92 @@ def compare(
             for fold in [None] * bool(sets) + folds:
                 labels.append((name, seed))
                 jobs.append(Job(_seeded(model, seed), fold))
-    parts: dict[tuple[str, int | None], dict[str, list[dict[str, Any]]]] = {}
+    parts: dict[tuple[str, str, int | None], list[Run]] = {}
     failures: dict[str, str] = {}
     for (name, seed), result in zip(labels, run_jobs(jobs, data, sets, n_jobs, keep), strict=True):
         if isinstance(result, str):
             failures.setdefault(name, result)
             continue
-        for test, fields in result.items():
-            parts.setdefault((name, seed), {}).setdefault(test, []).append(fields)
+        for test, run in result.items():
+            parts.setdefault((name, test, seed), []).append(replace(run, model=name, seed=seed))
     for name, reason in failures.items():
         warnings.warn(f"The model {name!r} failed: {reason}", stacklevel=2)
     runs = [
-        _run(name, test, seed, found, rows.get(test))
-        for (name, seed), by_test in parts.items()
-        for test, found in by_test.items()
+        _scored(found, rows[test].y) if test in rows else found[0]
+        for (name, test, _), found in parts.items()
         if name not in failures
     ]
     return Comparison(runs, failures, baseline, rows, _noise_shares(models))
 
 
-def _check_names(what: str, given: Any) -> None:
+def _check_names(what: str, given: object) -> None:
     if not (isinstance(given, Mapping) and given and all(isinstance(name, str) for name in given)):
         raise InputError(f"{what} must be a dict by name, and not empty.")
 
 
-def _data_set(name: str, given: Any) -> Data:
+def _data_set(name: str, given: object) -> Data:
     if not isinstance(given, (tuple, list)) or len(given) != 2:
         raise InputError(f"The data set {name!r} must be a pair (X, y).")
-    X, y = as_rows(given[0], f"X of {name!r}"), as_rows(given[1], f"y of {name!r}")
-    frames = as_frames(y, f"y of {name!r}")
+    X = as_rows(given[0], f"X of {name!r}")
     # How many tokens a text has depends on the model, so any number of tags may be right.
     lengths = [
         len(row) if isinstance(row, Sized) and not isinstance(row, str) else None for row in X
     ]
     try:
-        return X, check_labels(frames, lengths).frames
+        return X, check_labels(given[1], lengths).frames
     except InputError as error:
         raise InputError(f"In the data set {name!r}: {error}") from None
 
 
-def _test_rows(X: list[Any], y: list[Any], known: set[str]) -> TestRows:
+def _test_rows(X: list[Row], y: list[Frame], known: set[str]) -> TestRows:
     seen = [row for row, content in enumerate(map(content_of, X)) if content in known]
     langs = [getattr(row, "lang", None) for row in X]
     return TestRows(y, langs, split_groups(range(len(y)), y), seen)
 
 
-def _random_parts(model: Any) -> list[Any]:
+def _random_parts(model: Model) -> list[BaseEstimator]:
     """Return the parts that take a seed, with the splitters that shuffle."""
     parts = list(parts_of(model))
     splitters = [p.cv for p in parts if hasattr(p, "cv") and getattr(p.cv, "shuffle", True)]
     return [part for part in parts + splitters if hasattr(part, "random_state")]
 
 
-def _seeded(model: Any, seed: int | None) -> Any:
+def _seeded(model: Model, seed: int | None) -> Model:
     model = clone(model)
     for part in _random_parts(model):
         part.random_state = seed
     return model
 
 
-def _run(
-    name: str, test: str, seed: int | None, folds: list[dict[str, Any]], rows: TestRows | None
-) -> Run:
-    if rows is None:
-        return Run(name, test, seed, **folds[0])
-    predictions: list[Any] = []
+def _scored(folds: list[Run], y: list[Frame]) -> Run:
+    """Join the runs on the folds of a test, and score them."""
+    predictions: list[Frame] = []
     mistakes = []
     for fold in folds:
-        mistakes += [m._replace(row=len(predictions) + m.row) for m in fold["mistakes"]]
-        predictions += fold["predictions"]
-    ratios = row_ratios(rows.y, predictions)
-    merged: dict[str, Any] = {
-        "scores": {metric: ratio(parts) for metric, parts in ratios.items()},
-        "fit_seconds": statistics.fmean(fold["fit_seconds"] for fold in folds),
-        "test_seconds": sum(fold["test_seconds"] for fold in folds),
-        "predictions": predictions,
-        "ratios": ratios,
-        "mistakes": evenly(mistakes),
-    }
-    return Run(name, test, seed, **folds[0] | merged)
+        mistakes += [m._replace(row=len(predictions) + m.row) for m in fold.mistakes]
+        predictions += fold.predictions
+    if all(fold.ratios.keys() == folds[0].ratios.keys() for fold in folds):
+        ratios = {key: np.concatenate([f.ratios[key] for f in folds]) for key in folds[0].ratios}
+    else:  # Some fold has no slots, or no intents.
+        ratios = row_ratios(y, predictions)
+    return replace(
+        folds[0],
+        scores={metric: ratio(parts) for metric, parts in ratios.items()},
+        fit_seconds=statistics.fmean(fold.fit_seconds for fold in folds),
+        test_seconds=sum(fold.test_seconds for fold in folds),
+        predictions=predictions,
+        ratios=ratios,
+        mistakes=evenly(mistakes),
+    )
 
 
-def _noise_shares(models: Mapping[str, Any]) -> list[dict[str, float]]:
+def _noise_shares(models: Mapping[str, Model]) -> list[dict[str, float]]:
     """Return each set of models that differ in nothing but the share of augmented rows."""
     families: dict[str, dict[str, float]] = {}
     for name, model in models.items():
         twin = clone(model)
-        mixing = next(
-            (p for p in parts_of(twin) if hasattr(p, "augmenter") and hasattr(p, "ratio")), None
-        )
+        mixing = next((p for p in parts_of(twin) if isinstance(p, cl.MultiStyle)), None)
         if mixing is not None and isinstance(share := mixing.ratio, (int, float)):
-            mixing.ratio = None
+            mixing.set_params(ratio=None)
             families.setdefault(digest(twin) or name, {})[name] = float(share)
     return [family for family in families.values() if len(family) > 1]

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sklearn.pipeline import Pipeline
 
+from crosslu.core.protocols import Model
 from crosslu.tagger.base import BaseTagger
 from crosslu.tagger.inference import taggers_in
 
@@ -20,7 +21,7 @@ class Curve(NamedTuple):
     y: list[float]
 
 
-def curves_of(model: Any) -> list[Curve]:
+def curves_of(model: Model) -> list[Curve]:
     """Return the first curve of each kind, from the outermost part of a model in."""
     found: dict[str, Curve] = {}
     for tagger in [None, *taggers_in(model)]:
@@ -30,7 +31,7 @@ def curves_of(model: Any) -> list[Curve]:
     return list(found.values())
 
 
-def _own(part: Any) -> Iterator[Curve]:
+def _own(part: object) -> Iterator[Curve]:
     results = getattr(part, "cv_results_", {})
     scores = results.get("mean_test_score", results.get(f"mean_test_{getattr(part, 'refit', '')}"))
     for name in dict.fromkeys(key for params in results.get("params", ()) for key in params):

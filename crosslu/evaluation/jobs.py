@@ -8,7 +8,6 @@ from concurrent.futures import BrokenExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import cloudpickle
 import joblib
@@ -16,39 +15,54 @@ import numpy as np
 from sklearn.base import clone
 
 from crosslu.core.errors import CrossluError
-from crosslu.evaluation.named_files import files_to_send, receive
-from crosslu.evaluation.run_cache import result_paths
-from crosslu.evaluation.runs import Data, Test, measure
+from crosslu.core.protocols import Model
+from crosslu.evaluation.parameter_files import files_to_send, receive
+from crosslu.evaluation.run_cache import keep_result, result_paths
+from crosslu.evaluation.runs import Data, Fold, Run, Test, measure
 from crosslu.evaluation.warm_up import warm_up
 from crosslu.utils.dask import check_scheduler, is_on_dask, shared
-from crosslu.utils.files import replacing, user_path
+from crosslu.utils.files import PathLike, user_path
 from crosslu.utils.progress import task
 
 CROSS_VALIDATION = "cross-validation"
-Result = dict[str, dict[str, Any]] | str
+Result = dict[str, Run] | str
 """What ``measure`` returns, or why it failed."""
+
+_Inputs = tuple[Data, Mapping[str, Test], dict[str, bytes]]
 
 
 @dataclass(frozen=True)
 class Job:
     """An unfitted model. With ``fold``, it is fitted and tested on those training rows."""
 
-    model: Any
-    fold: tuple[np.ndarray, np.ndarray] | None = None
+    model: Model
+    fold: Fold | None = None
 
 
 def run_jobs(
-    jobs: list[Job], train: Data, tests: Mapping[str, Test], n_jobs: int | None, keep: Any
+    jobs: list[Job],
+    train: Data,
+    tests: Mapping[str, Test],
+    n_jobs: int | None,
+    keep: PathLike | None,
 ) -> list[Result]:
     """Return the result of each job."""
-    paths = result_paths(jobs, train, tests, user_path(keep)) if keep else {}
+    paths = (
+        result_paths([(job.model, job.fold) for job in jobs], train, tests, user_path(keep))
+        if keep
+        else {}
+    )
     results: dict[int, Result] = {}
     for number, path in paths.items():
         with suppress(Exception):  # Missing, or from other versions of the libraries.
             results[number] = pickle.loads(path.read_bytes())
     is_remote = is_on_dask()
     packed: list[Job | bytes] = list(jobs)
-    data: Any = train, tests, files_to_send(job.model for job in jobs) if is_remote else {}
+    data: _Inputs | np.ndarray = (
+        train,
+        tests,
+        files_to_send(job.model for job in jobs) if is_remote else {},
+    )
     if len(results) < len(jobs) and (is_remote or joblib.effective_n_jobs(n_jobs) > 1):
         # joblib sends one array only once: through shared memory, or scattered over a cluster.
         data = np.frombuffer(cloudpickle.dumps(data), np.uint8)
@@ -74,9 +88,9 @@ def run_jobs(
                 )
             for number, result in done:
                 results[number] = result
-                if number in paths and not isinstance(result, str):
-                    with replacing(paths[number]) as file:
-                        pickle.dump(result, file)
+                is_kept = number in paths and not isinstance(result, str)
+                if is_kept and not keep_result(result, paths[number]):
+                    paths.clear()
                 advance()
         except Exception as error:
             is_passing = is_remote or isinstance(error, (BrokenExecutor, pickle.PicklingError))
@@ -107,17 +121,19 @@ def _workers_ignoring_interrupts() -> Iterator[None]:
         yield
 
 
-def _work(number: int, sent: Job | bytes, data: Any, is_remote: bool) -> tuple[int, Result]:
+def _work(
+    number: int, sent: Job | bytes, data: _Inputs | np.ndarray, is_remote: bool
+) -> tuple[int, Result]:
     job = sent if isinstance(sent, Job) else pickle.loads(sent)
     train, tests, files = pickle.loads(data.data) if isinstance(data, np.ndarray) else data
     if job.fold is not None:
-        train, test = (tuple([side[row] for row in rows] for side in train) for rows in job.fold)
+        X, y = train
+        train, test = (([X[row] for row in rows], [y[row] for row in rows]) for rows in job.fold)
         tests = {CROSS_VALIDATION: test}
     with ExitStack() as stack:
         try:
             model = clone(job.model)
             if is_remote:
-                stack.enter_context(joblib.parallel_config("sequential"))
                 receive(model, files, Path(stack.enter_context(tempfile.TemporaryDirectory())))
             warm_up(model)
             return number, measure(model, train, tests)

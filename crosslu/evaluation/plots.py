@@ -1,14 +1,20 @@
 """Plots of a comparison. Each draws on ``ax``, or on a new pyplot figure, and returns the axes."""
 
+from __future__ import annotations
+
 import textwrap
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from crosslu.core.errors import InputError
 from crosslu.core.parameters import check_choice
 from crosslu.evaluation.curves import Curve
-from crosslu.evaluation.result import Comparison
+from crosslu.evaluation.score_table import Record
+from crosslu.evaluation.scoreboard import Scoreboard
 from crosslu.utils.optional import require
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 COSTS = {
     "fit_seconds": "Time to fit, s",
@@ -22,8 +28,37 @@ class NothingToPlot(InputError):
     """The comparison lacks what a plot shows."""
 
 
-def plot_scores(result: Comparison, metric: str = "slot_f1", ax: Any = None) -> Any:
-    """Draw each model's score on each test set, with its interval."""
+def plot_scores(result: Scoreboard, metric: str = "slot_f1", ax: Axes | None = None) -> Axes:
+    """Draw each model's score on each test set, with its interval.
+
+    Parameters
+    ----------
+    result : Comparison
+        What ``compare`` returned.
+    metric : str, default="slot_f1"
+        One of ``result.metrics``.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that it drew on.
+
+    See Also
+    --------
+    plot_cost : The score against time or size.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> X = ["fly to oslo", "fly to lima", "stop that"]
+    >>> y = [["O", "O", "B-city"], ["O", "O", "B-city"], ["O", "O"]]
+    >>> tests = {"new": (["fly to rome"], [["O", "O", "B-city"]])}
+    >>> result = cl.compare({"crf": cl.JointTagger()}, (X, y), tests)
+    >>> cl.plot_scores(result).get_xlabel()
+    'slot_f1, with 95% intervals'
+    """
     records = _having(result, metric)
     models, tests = (list(dict.fromkeys(r[key] for r in records)) for key in ("model", "test"))
     ax, handles = _axes(ax), {}
@@ -38,13 +73,46 @@ def plot_scores(result: Comparison, metric: str = "slot_f1", ax: Any = None) -> 
 
 
 def plot_cost(
-    result: Comparison,
+    result: Scoreboard,
     cost: str = "fit_seconds",
     metric: str = "slot_f1",
     test: str | None = None,
-    ax: Any = None,
-) -> Any:
-    """Draw the score on one test set, by default the first, against one of ``COSTS``."""
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the score on one test set, by default the first, against a cost.
+
+    Parameters
+    ----------
+    result : Comparison
+        What ``compare`` returned.
+    cost : {"fit_seconds", "latency_ms", "model_bytes"}, default="fit_seconds"
+        What the horizontal axis shows.
+    metric : str, default="slot_f1"
+        One of ``result.metrics``.
+    test : str, optional
+        The name of the test set.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that it drew on.
+
+    See Also
+    --------
+    plot_scores : The scores on every test set.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> X = ["fly to oslo", "fly to lima", "stop that"]
+    >>> y = [["O", "O", "B-city"], ["O", "O", "B-city"], ["O", "O"]]
+    >>> tests = {"new": (["fly to rome"], [["O", "O", "B-city"]])}
+    >>> result = cl.compare({"crf": cl.JointTagger()}, (X, y), tests)
+    >>> cl.plot_cost(result, "model_bytes").get_xlabel()
+    'Size, bytes'
+    """
     check_choice("cost", cost, COSTS)
     records = _having(result, metric, cost)
     tests = list(dict.fromkeys(record["test"] for record in records))
@@ -58,18 +126,77 @@ def plot_cost(
     return _finished(ax, handles, COSTS[cost], f"{metric} on {test}")
 
 
-def plot_regularisation(result: Comparison, ax: Any = None) -> Any:
-    """Draw the cross-validated score along ``c2``, for each model that searched it."""
+def plot_regularisation(result: Scoreboard, ax: Axes | None = None) -> Axes:
+    """Draw the cross-validated score along ``c2``, for each model that searched it.
+
+    Parameters
+    ----------
+    result : Comparison
+        What ``compare`` returned.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that it drew on.
+
+    See Also
+    --------
+    CRFCV : Searches ``c2`` along a path.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> X = ["fly to oslo", "fly to lima", "stop that"]
+    >>> y = [["O", "O", "B-city"], ["O", "O", "B-city"], ["O", "O"]]
+    >>> tests = {"new": (["fly to rome"], [["O", "O", "B-city"]])}
+    >>> from sklearn.pipeline import make_pipeline
+    >>> searched = make_pipeline(cl.WindowFeatures(), cl.CRFCV([0.1, 1.0], cv=2))
+    >>> result = cl.compare({"searched": searched}, (X, y), tests)
+    >>> cl.plot_regularisation(result).lines[0].get_xdata().tolist()
+    [0.1, 1.0]
+    """
     lines = _curves(result, "regularisation")
     ax = _lines(lines, ax, "c2", "Cross-validated score", "No model searched c2.")
     _logarithmic(ax)
     return ax
 
 
-def plot_noise(result: Comparison, metric: str = "slot_f1", ax: Any = None) -> Any:
+def plot_noise(result: Scoreboard, metric: str = "slot_f1", ax: Axes | None = None) -> Axes:
     """Draw the score against the share of augmented rows.
 
     The points are models that differ only in their ``ratio``, or those of a search over it.
+
+    Parameters
+    ----------
+    result : Comparison
+        What ``compare`` returned.
+    metric : str, default="slot_f1"
+        One of ``result.metrics``.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that it drew on.
+
+    See Also
+    --------
+    MultiStyle : Its ``ratio`` is that share.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> X = ["fly to oslo", "fly to lima", "stop that"]
+    >>> y = [["O", "O", "B-city"], ["O", "O", "B-city"], ["O", "O"]]
+    >>> tests = {"new": (["fly to rome"], [["O", "O", "B-city"]])}
+    >>> noise = cl.SpeechNoise()
+    >>> models = {f"{r}": cl.MultiStyle(cl.JointTagger(), noise, ratio=r) for r in (0.2, 0.5)}
+    >>> train = [cl.Utterance(text.split(), "en") for text in X], y
+    >>> cl.plot_noise(cl.compare(models, train, tests)).lines[0].get_xdata().tolist()
+    [0.2, 0.5]
     """
     lines = {f"{name}, cross-validated": c for name, c in _curves(result, "noise").items()}
     for shares in result.noise_shares:
@@ -83,23 +210,52 @@ def plot_noise(result: Comparison, metric: str = "slot_f1", ax: Any = None) -> A
     return _lines(lines, ax, "Share of rows augmented", metric, missing)
 
 
-def plot_training(result: Comparison, held_out: bool = False, ax: Any = None) -> Any:
-    """Draw each neural model's loss, or its held-out score, over the epochs of its first seed."""
+def plot_training(result: Scoreboard, held_out: bool = False, ax: Axes | None = None) -> Axes:
+    """Draw each neural model's loss, or its held-out score, over the epochs of its first seed.
+
+    Parameters
+    ----------
+    result : Comparison
+        What ``compare`` returned.
+    held_out : bool, default=False
+        Draw the held-out score in place of the loss.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that it drew on.
+
+    See Also
+    --------
+    BLSTMCRF : Its ``history_`` holds these figures.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> X = ["fly to oslo", "fly to lima", "stop that"]
+    >>> y = [["O", "O", "B-city"], ["O", "O", "B-city"], ["O", "O"]]
+    >>> tests = {"new": (["fly to rome"], [["O", "O", "B-city"]])}
+    >>> result = cl.compare({"blstm": cl.BLSTMCRF(hidden_size=8, max_epochs=3)}, (X, y), tests)
+    >>> cl.plot_training(result).get_ylabel()
+    'Training loss'
+    """
     lines = _curves(result, "held out" if held_out else "loss")
     name = "Held-out score" if held_out else "Training loss"
     ax = _lines(lines, ax, "Epoch", name, f"No model has a {name.lower()} by epoch.", marks=False)
-    ax.xaxis.get_major_locator().set_params(integer=True)
+    ax.locator_params("x", integer=True)
     return ax
 
 
-def _having(result: Comparison, *keys: str) -> list[dict[str, Any]]:
+def _having(result: Scoreboard, *keys: str) -> list[Record]:
     records = [record for record in result.records if record.keys() >= set(keys)]
     if not records:
         raise NothingToPlot(f"The comparison has no {' with '.join(keys)}.")
     return records
 
 
-def _curves(result: Comparison, kind: str) -> dict[str, Curve]:
+def _curves(result: Scoreboard, kind: str) -> dict[str, Curve]:
     found: dict[str, Curve] = {}
     for run in result.runs:
         for curve in (curve for curve in run.curves if curve.kind == kind):
@@ -108,8 +264,8 @@ def _curves(result: Comparison, kind: str) -> dict[str, Curve]:
 
 
 def _lines(
-    lines: dict[str, Curve], ax: Any, x: str, y: str, missing: str, marks: bool = True
-) -> Any:
+    lines: dict[str, Curve], ax: Axes | None, x: str, y: str, missing: str, marks: bool = True
+) -> Axes:
     if not lines:
         raise NothingToPlot(missing)
     ax, handles = _axes(ax), {}
@@ -119,7 +275,7 @@ def _lines(
     return _finished(ax, handles, x, y)
 
 
-def _axes(ax: Any) -> Any:
+def _axes(ax: Axes | None) -> Axes:
     if ax is not None:
         return ax
     require("matplotlib", "Plotting")
@@ -128,7 +284,7 @@ def _axes(ax: Any) -> Any:
     return pyplot.subplots(layout="constrained")[1]
 
 
-def _style(number: int) -> dict[str, str]:
+def _style(number: int) -> dict[str, Any]:
     return {"color": f"C{number}", "marker": _MARKERS[number % len(_MARKERS)]}
 
 
@@ -138,7 +294,7 @@ def _label(name: str) -> str:
     return textwrap.fill(shown, 28, max_lines=2, placeholder="…").replace("$", r"\$")
 
 
-def _logarithmic(ax: Any) -> None:
+def _logarithmic(ax: Axes) -> None:
     from matplotlib import ticker
 
     ax.set_xscale("log")
@@ -149,7 +305,7 @@ def _logarithmic(ax: Any) -> None:
     ax.xaxis.set_minor_formatter(ticker.NullFormatter())
 
 
-def _finished(ax: Any, handles: dict[str, Any], x: str, y: str) -> Any:
+def _finished(ax: Axes, handles: Mapping[str, Any], x: str, y: str) -> Axes:
     ax.set(xlabel=x.replace("$", r"\$"), ylabel=_label(y))
     ax.grid(alpha=0.3)
     ax.spines[["top", "right"]].set_visible(False)

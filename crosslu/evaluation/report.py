@@ -5,36 +5,26 @@ import io
 import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from importlib.resources import files
-from pathlib import Path
-from typing import Any
 
 import jinja2
 
 from crosslu.core.frame import Frame
 from crosslu.core.tags import Span
-from crosslu.evaluation import plots, tables
-from crosslu.evaluation.result import Comparison, TestRows
+from crosslu.evaluation import plots
 from crosslu.evaluation.runs import Mistake, Run, wrong_rows
+from crosslu.evaluation.score_table import Table
+from crosslu.evaluation.scoreboard import Scoreboard, TestRows
 from crosslu.metrics.frames import matched_spans, slot_report
 from crosslu.text.atoms import join_tokens
 from crosslu.utils.optional import is_installed
 
-REPORT_FILES = ("report.html", "results.json", "results.csv", "results.md")
 _MOST_CONFUSIONS = 10
 
 
-def write_report(result: Comparison, folder: Path) -> Path:
-    """Write the page, and the table in each other form. Return the page's path."""
-    writers = result.to_html, result.to_json, result.to_csv, result.to_markdown
-    for name, write in reversed(list(zip(REPORT_FILES, writers, strict=True))):
-        write(folder / name)
-    return folder / REPORT_FILES[0]
-
-
-def render(result: Comparison, table: tables.Table) -> str:
+def render(result: Scoreboard, table: Table) -> str:
     """Return the page. Its details are those of each model's first seed."""
     firsts = [runs[0] for (_, test), runs in result.groups.items() if test in result.tests]
     source = files("crosslu.evaluation").joinpath("report.html").read_text("utf-8")
@@ -51,13 +41,13 @@ def render(result: Comparison, table: tables.Table) -> str:
     )
 
 
-def _figures(result: Comparison) -> Iterator[tuple[str, str]]:
+def _figures(result: Scoreboard) -> Iterator[tuple[str, str]]:
     """Yield the title and the SVG of each plot that the comparison has the data for."""
     import matplotlib
     from matplotlib.figure import Figure
 
     main = next(iter(result.metrics), "")
-    drawings: dict[str, Any] = {
+    drawings: dict[str, Callable[..., object]] = {
         **{metric: partial(plots.plot_scores, metric=metric) for metric in result.metrics},
         "Accuracy against time to fit": partial(plots.plot_cost, metric=main),
         "Accuracy against latency": partial(plots.plot_cost, cost="latency_ms", metric=main),
@@ -80,7 +70,7 @@ def _figures(result: Comparison) -> Iterator[tuple[str, str]]:
         yield title, base64.b64encode(image.getvalue()).decode()
 
 
-def _by_slot(runs: list[Run], rows: TestRows) -> dict[str, Any] | None:
+def _by_slot(runs: list[Run], rows: TestRows) -> dict[str, object] | None:
     reports = {
         r.model: slot_report(rows.y, r.predictions).slots for r in runs if "slot_f1" in r.scores
     }
@@ -92,7 +82,7 @@ def _by_slot(runs: list[Run], rows: TestRows) -> dict[str, Any] | None:
     return {"models": list(reports), "rows": cells} if names else None
 
 
-def _details(run: Run, rows: TestRows) -> dict[str, Any]:
+def _details(run: Run, rows: TestRows) -> dict[str, object]:
     wrong, seen = wrong_rows(run.ratios).tolist(), set(rows.seen)
     has_spans = "token_accuracy" not in run.scores
     slots: Counter[tuple[str, str]] = Counter()

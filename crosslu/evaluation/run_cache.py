@@ -3,7 +3,8 @@
 import inspect
 import os
 import pickle
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -14,32 +15,49 @@ import joblib
 
 from crosslu import __version__
 from crosslu.core.errors import CrossluError
-from crosslu.evaluation.named_files import named_paths
-from crosslu.evaluation.runs import Data, Test
+from crosslu.core.protocols import Model
+from crosslu.evaluation.parameter_files import named_paths
+from crosslu.evaluation.runs import Data, Fold, Test
 from crosslu.tagger.estimator import parts_of
-from crosslu.utils.files import user_path
+from crosslu.utils.files import replacing, user_path
+
+_LAYOUT = 2  # Of a kept result.
 
 
 def result_paths(
-    jobs: Sequence[Any], train: Data, tests: Mapping[str, Test], keep: Path
+    jobs: Sequence[tuple[Model, Fold | None]], train: Data, tests: Mapping[str, Test], keep: Path
 ) -> dict[int, Path]:
     """Name each result by all that it depends on. A job that cannot be hashed is not kept."""
     paths: dict[int, Path] = {}
     of_data = [digest(train), digest({name: _described(test) for name, test in tests.items()})]
-    for number, job in enumerate(jobs):
-        named = [user_path(path) for _, path in named_paths(job.model)]
+    for number, (model, fold) in enumerate(jobs):
+        named = [user_path(path) for _, path in named_paths(model)]
         named = list(filter(os.path.exists, named))
         stats = [f.stat() for path in named for f in [path, *sorted(path.glob("*"))] if f.is_file()]
         stamps = [(stat.st_size, stat.st_mtime_ns) for stat in stats]
-        values = [v for part in parts_of(job.model) for v in part.get_params(deep=False).values()]
+        values = [v for part in parts_of(model) for v in part.get_params(deep=False).values()]
         code = [_described(f) for value in values for f in _functions_in(value)]
-        keys = [digest((__version__, job, stamps, code)), *of_data[: 1 if job.fold else 2]]
+        keys = [
+            digest((__version__, _LAYOUT, model, fold, stamps, code)),
+            *of_data[: 1 if fold else 2],
+        ]
         if all(keys):
             paths[number] = keep / f"{joblib.hash(keys)}.pickle"
     return paths
 
 
-def _functions_in(value: Any) -> list[Any]:
+def keep_result(result: object, path: Path) -> bool:
+    """Write a result, and tell whether that worked. A comparison goes on without it."""
+    try:
+        with replacing(path) as file:
+            pickle.dump(result, file)
+    except CrossluError as error:
+        warnings.warn(f"Going on without keeping runs. {error}", stacklevel=1)
+        return False
+    return True
+
+
+def _functions_in(value: object) -> list[Callable[..., Any]]:
     if isinstance(value, (list, tuple, dict)):
         items = value.values() if isinstance(value, dict) else value
         return [function for item in items for function in _functions_in(item)]
@@ -48,13 +66,13 @@ def _functions_in(value: Any) -> list[Any]:
     return [value] if inspect.isroutine(value) or isinstance(value, partial) else []
 
 
-def _described(test: Test) -> Any:
+def _described(test: Test) -> object:
     """Return what a function depends on: its code, what it calls, and the data that it reads."""
     if not callable(test):
         return test
     function: Any = getattr(test, "func", test)
     function = function if inspect.isroutine(function) else type(function).__call__
-    found: list[Any] = [test]
+    found: list[object] = [test]
     if getattr(function, "__module__", None) == "__main__":
         try:
             return [*found, cloudpickle.dumps(function)]
@@ -74,7 +92,7 @@ def _described(test: Test) -> Any:
     return found
 
 
-def digest(value: Any) -> str:
+def digest(value: object) -> str:
     """Return a hash of a value, or nothing if it cannot be pickled."""
     try:
         return joblib.hash(value)

@@ -5,23 +5,30 @@ import pickle
 import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+import crosslu as cl
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
+from crosslu.core.protocols import Model
+from crosslu.core.utterance import Utterance
 from crosslu.core.validation import as_frames
 from crosslu.evaluation.curves import Curve, curves_of
 from crosslu.metrics.frames import row_ratios
 from crosslu.tagger.inference import splitter_of, taggers_in
 from crosslu.text.inputs import split_as_labelled
+from crosslu.utils.cache import keeping_text
 
+T = TypeVar("T")
 Scores = dict[str, float]
-Data = tuple[list[Any], list[Frame]]
-Test = Data | Callable[[Any], Scores]
+Row = str | Sequence[str] | Utterance
+Data = tuple[list[Row], list[Frame]]
+Fold = tuple[np.ndarray, np.ndarray]
+Test = Data | Callable[[Model], Scores]
 MOST_ERRORS = 300
 """For each model and test, the errors that a report lists."""
 
@@ -47,7 +54,7 @@ class Run:
     seed : int or None
         ``None`` for a model that has no ``random_state``, which is fitted once.
     latency_ms : float or None
-        The median time of ``predict`` on one utterance, with its translation cached.
+        The median time of ``predict`` on one utterance, translation included.
     model_bytes : int or None
         The size of the model's pickle.
     predictions : list of Frame
@@ -72,16 +79,18 @@ class Run:
     curves: list[Curve] = field(default_factory=list, repr=False, compare=False)
 
 
-def measure(model: Any, train: Data, tests: Mapping[str, Test]) -> dict[str, dict[str, Any]]:
-    """Fit a model, and return for each test the fields of a ``Run`` that need it."""
-    _, fit_seconds = _timed(model.fit, *train)
-    shared = {"fit_seconds": fit_seconds, "model_bytes": _size(model), "curves": curves_of(model)}
+def measure(model: Model, train: Data, tests: Mapping[str, Test]) -> dict[str, Run]:
+    """Fit a model, and return its run on each test. The caller knows their model and seed."""
+    with keeping_text(True):
+        _, fit_seconds = _timed(model.fit, *train)
+    fitted = Run("", "", None, {}, fit_seconds, 0.0, None, _size(model), curves=curves_of(model))
     results = {}
     for name, test in tests.items():
         if not callable(test):
-            results[name] = shared | _predict(model, *test)
+            results[name] = _predict(replace(fitted, test=name), model, *test)
             continue
-        scores, seconds = _timed(test, model)
+        with keeping_text(True):
+            scores, seconds = _timed(test, model)
         if not isinstance(scores, Mapping):
             raise InputError(f"The test {name!r} must return a dict of scores, got {scores!r:.60}.")
         scores = {str(metric): float(score) for metric, score in scores.items()}
@@ -91,7 +100,7 @@ def measure(model: Any, train: Data, tests: Mapping[str, Test]) -> dict[str, dic
                     f"The test {name!r} gave {metric} = {score}: a score must be finite, and not "
                     f"be called {', '.join(_COLUMNS)}."
                 )
-        results[name] = shared | {"scores": scores, "test_seconds": seconds}
+        results[name] = replace(fitted, test=name, scores=scores, test_seconds=seconds)
     return results
 
 
@@ -100,51 +109,63 @@ def wrong_rows(ratios: Mapping[str, np.ndarray]) -> np.ndarray:
     return np.flatnonzero(np.any([parts[:, 0] < parts[:, 1] for parts in ratios.values()], axis=0))
 
 
-def evenly(items: Any) -> list[Any]:
+def evenly(items: Sequence[T]) -> list[T]:
     """Return up to ``MOST_ERRORS`` items, from the first to the last."""
     places = np.linspace(0, len(items) - 1, min(len(items), MOST_ERRORS))
     return [items[place] for place in places.round().astype(int)]
 
 
-def _predict(model: Any, X: list[Any], y: list[Frame]) -> dict[str, Any]:
+def _predict(run: Run, model: Model, X: list[Row], y: list[Frame]) -> Run:
     if any(isinstance(row, str) for row in X):
-        X = split_as_labelled(X, y, splitter_of(model))
-    answer, seconds = _timed(model.predict, X)
-    predictions = as_frames(answer)
-    rows = list(map(int, evenly(wrong_rows(row_ratios(y, predictions)))))
-    translating = next((t for t in taggers_in(model) if hasattr(t, "translations")), None)
+        X = list(split_as_labelled(X, y, splitter_of(model)))
+    with keeping_text(True):
+        answer, seconds = _timed(model.predict, X)
+        predictions = as_frames(answer)
+        ratios = row_ratios(y, predictions)
+        mistakes = _mistakes(model, X, evenly(wrong_rows(ratios).tolist()))
+    return replace(
+        run,
+        test_seconds=seconds,
+        latency_ms=_latency(model, X),
+        predictions=predictions,
+        ratios=ratios,
+        mistakes=mistakes,
+    )
+
+
+def _mistakes(model: Model, X: list[Row], rows: list[int]) -> list[Mistake]:
+    translating = next((t for t in taggers_in(model) if isinstance(t, cl.TranslateTest)), None)
     found = (
         translating.translations([X[row] for row in rows]) if translating else [None] * len(rows)
     )
-    mistakes = [
+    return [
         Mistake(row, _tokens(X[row]), *((pair[0].tokens, pair[1]) if pair else ()))
         for row, pair in zip(rows, found, strict=True)
     ]
+
+
+def _latency(model: Model, X: list[Row]) -> float:
     times: list[float] = []
-    for row in X[:: -(-len(X) // _TIMED_CALLS)]:
-        if sum(times) < _TIMED_SECONDS:
-            times.append(_timed(model.predict, [row])[1])
-    latency = 1e3 * statistics.median(times)
-    return {
-        "predictions": predictions,
-        "mistakes": mistakes,
-        "test_seconds": seconds,
-        "latency_ms": latency,
-    }
+    with keeping_text(False):
+        model.predict(X[:1])  # The cache may have spared the translator its start so far.
+        for row in X[:: -(-len(X) // _TIMED_CALLS)]:
+            if sum(times) < _TIMED_SECONDS:
+                times.append(_timed(model.predict, [row])[1])
+    return 1e3 * statistics.median(times)
 
 
-def _tokens(row: Any) -> list[str]:
+def _tokens(row: Row) -> list[str]:
     """Return a row's words, or the positions of a row of features."""
-    tokens = getattr(row, "tokens", row)
+    tokens = row.tokens if isinstance(row, Utterance) else row
     return [token if isinstance(token, str) else f"#{k}" for k, token in enumerate(tokens, 1)]
 
 
-def _timed(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
+def _timed(function: Callable[..., T], *arguments: object) -> tuple[T, float]:
     start = time.perf_counter()
     return function(*arguments), time.perf_counter() - start
 
 
-def _size(model: Any) -> int | None:
+def _size(model: Model) -> int | None:
     sizes: list[int] = []
     try:
         pickle.dump(

@@ -2,16 +2,16 @@
 
 from contextlib import suppress
 from functools import cache
-from typing import Any
 
 import crosslu as cl
+from crosslu.core.protocols import Model
 from crosslu.tagger.estimator import parts_of
 
 _X = [["to", "oslo"], ["stop"]]
 _TAGS = [["O", "B-city"], ["O"]]
 
 
-def warm_up(model: Any) -> None:
+def warm_up(model: Model) -> None:
     """Fit a tiny model from each part of crosslu that a model uses, once in a process."""
     for part in parts_of(model):
         package, _, module = type(part).__module__.partition(".")

@@ -4,15 +4,17 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from itertools import starmap
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
+from crosslu.core.protocols import Annotations
 from crosslu.core.tags import OUTSIDE, Span, Tag, find_spans, respell
 from crosslu.core.validation import as_frames, as_rows, as_weights, check_scheme
 
+_Intents = Iterable[Frame | str | None]
 _Row = tuple[Frame, Frame, float]
 
 
@@ -45,7 +47,7 @@ class SlotReport:
     slots: dict[str, SlotScores]
     overall: SlotScores
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """Return the fields, ready for ``json.dumps``."""
         return asdict(self)
 
@@ -61,11 +63,40 @@ class SlotReport:
 
 
 def slot_report(
-    y_true: Any, y_pred: Any, *, sample_weight: Any = None, strict: bool = False
+    y_true: Annotations,
+    y_pred: Annotations,
+    *,
+    sample_weight: ArrayLike | None = None,
+    strict: bool = False,
 ) -> SlotReport:
     """Return precision, recall and F1 of each slot name and of all together.
 
-    The parameters are those of :func:`slot_f1`.
+    Parameters
+    ----------
+    y_true, y_pred : sequence of tag lists or Frame
+        Tokens that ``y_true`` leaves unlabelled are left out on both sides.
+    sample_weight : array-like of shape (n_rows,), optional
+        Multiplies each gold frame's own weight.
+    strict : bool, default=False
+        Count only spans that are spelled validly, as in ``slot_f1``.
+
+    Returns
+    -------
+    SlotReport
+        It has ``slots`` by name and ``overall``, each with ``precision``, ``recall``, ``f1`` and
+        ``support``. It prints as a table.
+
+    See Also
+    --------
+    slot_f1 : The overall F1 alone.
+
+    Examples
+    --------
+    >>> print(slot_report([["B-city", "O", "B-day"]], [["B-city", "O", "O"]]))
+    slot     precision  recall      f1  support
+    city        1.0000  1.0000  1.0000        1
+    day         0.0000  0.0000  0.0000        1
+    overall     1.0000  0.5000  0.6667        2
     """
     rows = _tag_rows(y_true, y_pred, sample_weight)
     scheme, predicted_scheme = _schemes(rows)
@@ -89,7 +120,13 @@ def slot_report(
     return SlotReport(slots, overall)
 
 
-def slot_f1(y_true: Any, y_pred: Any, *, sample_weight: Any = None, strict: bool = False) -> float:
+def slot_f1(
+    y_true: Annotations,
+    y_pred: Annotations,
+    *,
+    sample_weight: ArrayLike | None = None,
+    strict: bool = False,
+) -> float:
     """Return the micro-averaged F1 of whole spans, as conlleval computes it.
 
     Parameters
@@ -102,6 +139,16 @@ def slot_f1(y_true: Any, y_pred: Any, *, sample_weight: Any = None, strict: bool
         Count only spans that are spelled validly. By default an ``I-`` tag that continues
         nothing begins a span.
 
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    See Also
+    --------
+    slot_report : Precision, recall and F1 of each slot.
+    value_f1 : Scores the values, where the tokens differ.
+
     Examples
     --------
     >>> slot_f1([["B-city", "O", "B-day"]], [["B-city", "B-day", "I-day"]])
@@ -110,10 +157,31 @@ def slot_f1(y_true: Any, y_pred: Any, *, sample_weight: Any = None, strict: bool
     return slot_report(y_true, y_pred, sample_weight=sample_weight, strict=strict).overall.f1
 
 
-def token_accuracy(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> float:
+def token_accuracy(
+    y_true: Annotations, y_pred: Annotations, *, sample_weight: ArrayLike | None = None
+) -> float:
     """Return the share of labelled tokens with the right tag, or with one of the right tags.
 
-    The parameters are those of :func:`slot_f1`.
+    Parameters
+    ----------
+    y_true, y_pred : sequence of tag lists or Frame
+        Tokens that ``y_true`` leaves unlabelled are left out on both sides.
+    sample_weight : array-like of shape (n_rows,), optional
+        Multiplies each gold frame's own weight.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    See Also
+    --------
+    slot_f1 : Scores whole spans, which suits slots better.
+
+    Examples
+    --------
+    >>> token_accuracy([["DET", "NOUN", None]], [["DET", "VERB", "ADV"]])
+    0.5
     """
     right = total = 0.0
     for gold, guess, weight in _tag_rows(y_true, y_pred, sample_weight):
@@ -124,7 +192,11 @@ def token_accuracy(y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> fl
 
 
 def intent_accuracy(
-    y_true: Any, y_pred: Any, *, sample_weight: Any = None, any_of: bool = False
+    y_true: _Intents,
+    y_pred: _Intents,
+    *,
+    sample_weight: ArrayLike | None = None,
+    any_of: bool = False,
 ) -> float:
     """Return the share of right intents among the rows that have a gold intent.
 
@@ -136,6 +208,15 @@ def intent_accuracy(
         Multiplies each gold frame's own weight.
     any_of : bool, default=False
         Count any one of several gold intents as right, as most papers on ATIS do.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    See Also
+    --------
+    frame_accuracy : Also needs every slot to be right.
 
     Examples
     --------
@@ -150,18 +231,45 @@ def intent_accuracy(
 
 
 def frame_accuracy(
-    y_true: Any, y_pred: Any, *, sample_weight: Any = None, any_of: bool = False
+    y_true: Annotations,
+    y_pred: Annotations,
+    *,
+    sample_weight: ArrayLike | None = None,
+    any_of: bool = False,
 ) -> float:
     """Return the share of rows with every slot right, and the intent too if there is a gold one.
 
-    The parameters are those of :func:`intent_accuracy`; tag lists may stand for frames.
+    Parameters
+    ----------
+    y_true, y_pred : sequence of tag lists or Frame
+        Tokens that ``y_true`` leaves unlabelled are left out on both sides.
+    sample_weight : array-like of shape (n_rows,), optional
+        Multiplies each gold frame's own weight.
+    any_of : bool, default=False
+        Count any one of several gold intents as right.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    See Also
+    --------
+    intent_accuracy : The intents alone.
+    slot_f1 : The slots alone.
+
+    Examples
+    --------
+    >>> gold = [Frame(["B-city"], "fly"), Frame(["O"], "stop")]
+    >>> frame_accuracy(gold, [Frame(["O"], "fly"), Frame(["O"], "stop")])
+    0.5
     """
     rows = _tag_rows(y_true, y_pred, sample_weight)
     spelled = all(_schemes(rows))
     return _mean((_frame_right(gold, guess, spelled, any_of), w) for gold, guess, w in rows)
 
 
-def row_ratios(y_true: Any, y_pred: Any) -> dict[str, np.ndarray]:
+def row_ratios(y_true: Annotations, y_pred: Annotations) -> dict[str, np.ndarray]:
     """Return, for each metric that applies, every row's weighted numerator and denominator.
 
     The metric is the ratio of their sums.
@@ -202,7 +310,7 @@ def both_have_intents(gold: Sequence[Frame], predicted: Sequence[Frame]) -> bool
     return all(any(frame.intent is not None for frame in side) for side in (gold, predicted))
 
 
-def _rows(y_true: Any, y_pred: Any, sample_weight: Any) -> list[_Row]:
+def _rows(y_true: Annotations, y_pred: Annotations, sample_weight: ArrayLike | None) -> list[_Row]:
     golds, guesses = as_frames(y_true, "y_true"), as_frames(y_pred, "y_pred")
     if len(golds) != len(guesses):
         raise InputError(
@@ -215,7 +323,9 @@ def _rows(y_true: Any, y_pred: Any, sample_weight: Any) -> list[_Row]:
     return [(g, p, g.weight * w) for g, p, w in zip(golds, guesses, weights, strict=True)]
 
 
-def _tag_rows(y_true: Any, y_pred: Any, sample_weight: Any) -> list[_Row]:
+def _tag_rows(
+    y_true: Annotations, y_pred: Annotations, sample_weight: ArrayLike | None
+) -> list[_Row]:
     rows = _rows(y_true, y_pred, sample_weight)
     for row, (gold, guess, _) in enumerate(rows):
         if len(gold.tags) != len(guess.tags):
@@ -231,7 +341,7 @@ def _schemes(rows: Sequence[_Row]) -> tuple[str | None, str | None]:
     return check_scheme(golds, "y_true"), check_scheme(guesses, "y_pred")
 
 
-def _intents(y: Any, name: str) -> list[Any]:
+def _intents(y: _Intents, name: str) -> list[Frame]:
     rows = as_rows(y, name)
     return [Frame((), row) if row is None or isinstance(row, str) else row for row in rows]
 

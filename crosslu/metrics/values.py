@@ -1,25 +1,32 @@
 """Scoring slots by their values, where the two sides need not have the same tokens."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from crosslu.core.errors import InputError
+from crosslu.core.frame import Frame
 from crosslu.core.parse import Parse
+from crosslu.core.protocols import Texts
+from crosslu.core.tags import Tag
 from crosslu.core.validation import as_frames, as_rows, as_weights
 from crosslu.metrics.frames import SlotScores
 from crosslu.text.folding import fold_case
 from crosslu.text.inputs import split_as_labelled
 
+_Slots = Parse | Frame | Sequence[Tag] | Sequence[tuple[str, str]]
+
 
 def value_f1(
-    y_true: Any,
-    y_pred: Any,
-    X_true: Any = None,
-    X_pred: Any = None,
+    y_true: Iterable[_Slots],
+    y_pred: Iterable[_Slots],
+    X_true: Texts | None = None,
+    X_pred: Texts | None = None,
     *,
     normalise: Callable[[str], str] | None = None,
-    sample_weight: Any = None,
+    sample_weight: ArrayLike | None = None,
 ) -> float:
     """Return the micro-averaged F1 of slots whose name and whole value are right.
 
@@ -35,6 +42,15 @@ def value_f1(
         Applied to each value. By default, case and spaces are ignored.
     sample_weight : array-like of shape (n_rows,), optional
         Multiplies each gold frame's own weight.
+
+    Returns
+    -------
+    float
+        From 0 to 1.
+
+    See Also
+    --------
+    slot_f1 : Scores the places of slots, on the same tokens.
 
     Examples
     --------
@@ -56,7 +72,7 @@ def value_f1(
     return SlotScores.from_counts(*(weights @ counts).tolist()).f1
 
 
-def _values(rows: list[Any], X: Any, side: str) -> list[list[tuple[str, str]]]:
+def _values(rows: list[Any], X: Texts | None, side: str) -> list[list[tuple[str, str]]]:
     if all(isinstance(row, Parse) for row in rows):
         return [[(slot.name, slot.value) for slot in row.slots] for row in rows]
     if all(isinstance(row, (list, tuple)) and all(map(_is_pair, row)) for row in rows):
@@ -75,5 +91,5 @@ def _values(rows: list[Any], X: Any, side: str) -> list[list[tuple[str, str]]]:
     return values
 
 
-def _is_pair(item: Any) -> bool:
+def _is_pair(item: object) -> bool:
     return isinstance(item, (list, tuple)) and [type(part) for part in item] == [str, str]

@@ -1,6 +1,6 @@
 """Consent to the addresses that a model file names."""
 
-from typing import Any, Self
+from typing import Self
 
 HOW_TO_ALLOW = (
     "If you trust it, use load(path, allow_remote=True), or --allow-remote on the command line."
@@ -20,6 +20,6 @@ class Connecting:
         self._may_connect = allowed
         return self
 
-    def __sklearn_clone__(self) -> Any:
+    def __sklearn_clone__(self) -> Self:
         twin = super().__sklearn_clone__()  # type: ignore[misc]
         return twin if self._may_connect else twin.may_connect(False)

@@ -14,7 +14,28 @@ _display: ContextVar["Progress | None"] = ContextVar("display", default=None)
 
 @contextmanager
 def show_progress(enabled: bool = True) -> Iterator[None]:
-    """Show a bar for each long step inside the block, if standard error is a terminal."""
+    """Show a bar for each long step inside the block, if standard error is a terminal.
+
+    Parameters
+    ----------
+    enabled : bool, default=True
+        With ``False``, the block shows no bars of its own.
+
+    Returns
+    -------
+    context manager
+        For a ``with`` statement.
+
+    See Also
+    --------
+    compare : One of the long steps, like fitting and translating.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> with cl.show_progress():
+    ...     model = cl.JointTagger().fit(["to oslo"], [["O", "B-city"]])
+    """
     if not (enabled and _display.get() is None and sys.stderr and sys.stderr.isatty()):
         yield
         return

@@ -8,6 +8,7 @@ from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 
 import crosslu as cl
+from crosslu.mt.base import CachedTranslator
 from tests.toy import Mirror, toy_corpus
 
 TRAIN, TEST = toy_corpus(12), toy_corpus(30, seed=1)
@@ -211,3 +212,31 @@ def test_our_own_and_stratified_splitters_serve_as_cv():
 
     assert rows(cl.UtteranceFolds(3)) == rows(3)
     assert len(rows(StratifiedKFold(2))) == len(TEST[1])
+
+
+def test_a_folder_that_cannot_be_written_costs_only_the_keeping(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.warns(UserWarning, match="Going on without keeping runs") as caught:
+        result = cl.compare({"a": cl.JointTagger()}, toy_corpus(12), cv=2, keep=tmp_path / "file")
+    assert (len(result.runs), len(caught)) == (1, 1)
+
+
+def test_scoring_fills_the_translation_cache_and_latency_does_without_it():
+    asked = []
+
+    class Noting(CachedTranslator):
+        def _identity(self, source, target):
+            return 1
+
+        def _run(self, texts, source, target):
+            asked.extend(texts)
+            return [text[::-1] for text in texts]
+
+    test = [cl.Utterance(["hacia", "lima"], "es")], [["O", "B-city"]]
+    models = {"a": cl.TranslateTest(cl.JointTagger(), Noting(), languages=["es"])}
+    counts = []
+    for _ in range(2):
+        asked.clear()
+        assert not cl.compare(models, toy_corpus(12), {"t": test}).failures
+        counts.append(asked.count("hacia lima"))
+    assert counts == [3, 2]

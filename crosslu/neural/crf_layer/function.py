@@ -1,7 +1,7 @@
 """The back ends as differentiable functions, for eager code and for ``torch.compile``."""
 
 import math
-from typing import Any
+from typing import Any, Protocol
 
 import torch
 from torch import Tensor
@@ -14,6 +14,18 @@ _ARGUMENTS = (
     "str backend, Tensor emissions, Tensor transitions, Tensor start, Tensor end, "
     "Tensor? allowed, Tensor? mask, Tensor? tags"
 )
+
+
+class _Context(Protocol):
+    """What autograd carries from a forward pass to its backward pass."""
+
+    name: str
+    backend: backends.Backend
+    state: object
+    saved_tensors: tuple[Tensor, ...]
+    needs_input_grad: tuple[bool, ...]
+
+    def save_for_backward(self, *tensors: Tensor | None) -> None: ...
 
 
 def row_values(backend: str, problem: Problem, *, needs_path: bool) -> Tensor:
@@ -42,7 +54,7 @@ def best_tags(backend: str, problem: Problem) -> Tensor:
 
 def _forward(
     name: str, problem: Problem, needs_path: bool, for_backward: bool
-) -> tuple[Tensor, backends.Backend, Any]:
+) -> tuple[Tensor, backends.Backend, object]:
     backend = backends.get(backends.choose(name, problem))
     values, state = backend.forward(problem, for_backward)
     can_wait = not (values.is_cuda and torch.cuda.is_current_stream_capturing())
@@ -86,7 +98,7 @@ def _input_gradients(gradients: tuple[Tensor, Tensor], n_inputs: int) -> tuple:
 
 class _Values(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, backend: str, *arguments: Any) -> Tensor:
+    def forward(ctx: _Context, backend: str, *arguments: Any) -> Tensor:
         problem = Problem(*arguments[:-2])
         values, ctx.backend, ctx.state = _forward(backend, problem, *arguments[-2:])
         if arguments[-1]:
@@ -94,7 +106,7 @@ class _Values(torch.autograd.Function):
         return values
 
     @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> tuple:
+    def backward(ctx: _Context, upstream: Tensor) -> tuple:
         if torch.is_grad_enabled():
             raise InputError("CRFLayer has no second derivatives: leave out create_graph=True.")
         # The state is let go at once, so a graph that is used again has to compute it again.
@@ -150,17 +162,17 @@ def _gradient_shapes(backend: str, *arguments: Any) -> tuple[Tensor, Tensor]:
 
 
 @_viterbi_op.register_fake
-def _viterbi_shape(backend: str, emissions: Tensor, *arguments: Any) -> Tensor:
+def _viterbi_shape(backend: str, emissions: Tensor, *arguments: Tensor | None) -> Tensor:
     return emissions.new_empty(emissions.shape[:2], dtype=torch.int64)
 
 
-def _keep_inputs(ctx: Any, inputs: tuple, output: Tensor) -> None:
-    ctx.backend = inputs[0]
+def _keep_inputs(ctx: _Context, inputs: tuple, output: Tensor) -> None:
+    ctx.name = inputs[0]
     ctx.save_for_backward(*inputs[1:-1])
 
 
-def _values_op_backward(ctx: Any, upstream: Tensor) -> tuple:
-    gradients = _gradients_op(ctx.backend, *ctx.saved_tensors, upstream)
+def _values_op_backward(ctx: _Context, upstream: Tensor) -> tuple:
+    gradients = _gradients_op(ctx.name, *ctx.saved_tensors, upstream)
     return _input_gradients(gradients, len(ctx.saved_tensors) + 2)
 
 

@@ -1,7 +1,7 @@
 """A linear-chain CRF as a PyTorch module."""
 
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,7 +15,26 @@ from crosslu.neural.crf_layer.backends import Problem
 
 
 class Allowed(NamedTuple):
-    """Boolean masks of the allowed ``transitions[from, to]``, first tags and last tags."""
+    """Boolean masks of the allowed ``transitions[from, to]``, first tags and last tags.
+
+    Attributes
+    ----------
+    transitions : (tags, tags) bool tensor
+        Whether the column's tag may follow the row's.
+    start, end : (tags,) bool tensor
+        Whether a tag may be the first, or the last.
+
+    See Also
+    --------
+    bio_constraints : Makes one from the names of the tags.
+
+    Examples
+    --------
+    >>> first_only = torch.tensor([True, False])
+    >>> allowed = Allowed(torch.ones(2, 2).bool(), first_only, ~first_only)
+    >>> CRFLayer(2, allowed=allowed).decode(torch.zeros(2, 1, 2))
+    [[0, 1]]
+    """
 
     transitions: Tensor
     start: Tensor
@@ -24,6 +43,20 @@ class Allowed(NamedTuple):
 
 def bio_constraints(labels: Collection[str]) -> Allowed:
     """Return what ``CRFLayer(allowed=...)`` needs to keep BIO, BIOES or BILOU tags valid.
+
+    Parameters
+    ----------
+    labels : sequence of str
+        The name of each tag, in the order of the emissions.
+
+    Returns
+    -------
+    Allowed
+        The masks.
+
+    See Also
+    --------
+    CRFLayer : Takes the masks as ``allowed``.
 
     Examples
     --------
@@ -44,11 +77,18 @@ class CRFLayer(nn.Module):
     Parameters
     ----------
     num_tags : int
+        How many tags there are.
     batch_first : bool, default=False
+        Whether the batch is the first axis, and time the second.
     allowed : (tags, tags) bool tensor or Allowed, optional
         The transitions that may occur, in training and in decoding. See ``bio_constraints``.
     backend : {"auto", "triton", "numba", "torch"}, default="auto"
         "auto" takes Triton on a recent NVIDIA GPU, numba on the CPU, and plain torch elsewhere.
+
+    See Also
+    --------
+    bio_constraints : Keeps BIO tags valid.
+    BLSTMCRF : A whole tagger that ends in this layer.
 
     Examples
     --------
@@ -63,7 +103,11 @@ class CRFLayer(nn.Module):
     allowed: Tensor | None
 
     def __init__(
-        self, num_tags: int, batch_first: bool = False, allowed: Any = None, backend: str = "auto"
+        self,
+        num_tags: int,
+        batch_first: bool = False,
+        allowed: Allowed | Tensor | None = None,
+        backend: str = "auto",
     ) -> None:
         super().__init__()
         check_number("num_tags", num_tags, 1, whole=True)
@@ -202,14 +246,13 @@ class CRFLayer(nn.Module):
         )
 
 
-def _no_path(row: Any) -> InputError:
+def _no_path(row: int | np.integer) -> InputError:
     return InputError(f"Row {row} has no best path: all are forbidden, or a score is NaN.")
 
 
-def _stack(allowed: Any, num_tags: int) -> Tensor:
-    if not isinstance(allowed, tuple):
-        allowed = allowed, [True] * num_tags, [True] * num_tags
-    parts = [torch.as_tensor(part, device="cpu") for part in allowed]
+def _stack(allowed: Allowed | Tensor, num_tags: int) -> Tensor:
+    given = allowed if isinstance(allowed, tuple) else (allowed, *[[True] * num_tags] * 2)
+    parts = [torch.as_tensor(part, device="cpu") for part in given]
     if any(((part != 0) & (part != 1)).any() for part in parts):
         raise InputError(
             "allowed must be True, or 1, where a transition may occur, and else False."

@@ -3,7 +3,7 @@
 import os
 from functools import cache
 from importlib import import_module
-from typing import Any, NamedTuple, Protocol, cast
+from typing import NamedTuple, Protocol, cast
 
 import torch
 from torch import Tensor
@@ -69,14 +69,14 @@ class Problem(NamedTuple):
 class Backend(Protocol):
     """What a back end computes. None of it is tracked by autograd."""
 
-    def forward(self, problem: Problem, for_backward: bool) -> tuple[Tensor, Any]:
+    def forward(self, problem: Problem, for_backward: bool) -> tuple[Tensor, object]:
         """Return each row's value, and the state for ``backward``.
 
         The value is the log-likelihood of the tags or, without tags, the log partition. It is not
         finite for a row with a tag out of range.
         """
 
-    def backward(self, state: Any, upstream: Tensor) -> tuple[Tensor, Tensor]:
+    def backward(self, state: object, upstream: Tensor) -> tuple[Tensor, Tensor]:
         """Return the gradients of ``upstream @ value``: of the emissions, and of the table."""
 
     def viterbi(self, problem: Problem) -> Tensor:

@@ -5,11 +5,15 @@ import html
 import io
 import re
 import statistics
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from tabulate import tabulate
 
 from crosslu.utils.spreadsheets import guard
+
+Record = dict[str, Any]
+"""A row of the table: names, and numbers under keys that follow from the metrics."""
 
 SIGNIFICANT = 0.05
 _COSTS = {
@@ -35,7 +39,7 @@ def spread(values: list[float], digits: int = 4) -> str:
     return mean if len(values) == 1 else f"{mean} ± {statistics.stdev(values):.{digits}f}"
 
 
-def lay_out(records: list[dict[str, Any]], metrics: list[str], baseline: str | None) -> Table:
+def lay_out(records: list[Record], metrics: list[str], baseline: str | None) -> Table:
     """Choose the columns. Each test shows the gain in the first metric that it has one in."""
     tested = [(r["test"], m) for m in metrics for r in records if f"{m}_p" in r]
     gains = list(dict.fromkeys(metric for _, metric in sorted(dict(reversed(tested)).items())))
@@ -66,7 +70,7 @@ def lay_out(records: list[dict[str, Any]], metrics: list[str], baseline: str | N
     return Table(header, rows, list(dict.fromkeys(notes)))
 
 
-def _score(record: dict[str, Any], metric: str) -> str:
+def _score(record: Record, metric: str) -> str:
     if metric not in record:
         return "-"
     text = f"{record[metric]:.4f}"
@@ -77,7 +81,7 @@ def _score(record: dict[str, Any], metric: str) -> str:
     return text
 
 
-def _gain(record: dict[str, Any], metric: str, baseline: str | None) -> str:
+def _gain(record: Record, metric: str, baseline: str | None) -> str:
     if f"{metric}_p" not in record:
         return "baseline" if record["model"] == baseline else "-"
     gain, p = record[f"{metric}_gain"], record[f"{metric}_p"]
@@ -89,7 +93,7 @@ def _amount(value: float) -> str:
     return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
 
 
-def _cleaned(table: Table, escape: Any = str) -> Table:
+def _cleaned(table: Table, escape: Callable[[str], str] = str) -> Table:
     def clean(cells: list[str]) -> list[str]:
         return [escape(_CONTROL.sub(" ", cell)) for cell in cells]
 
@@ -117,9 +121,12 @@ def as_html(table: Table) -> str:
     return "\n".join([str(cells), *(f"<p>{note}</p>" for note in notes)])
 
 
-def as_csv(records: list[dict[str, Any]]) -> str:
+def as_csv(records: list[Record]) -> str:
     """Return flat rows under one header."""
     names, file = list(dict.fromkeys(name for record in records for name in record)), io.StringIO()
-    rows: list[list[Any]] = [names, *([record.get(name) for name in names] for record in records)]
+    rows: list[Sequence[object]] = [
+        names,
+        *([record.get(name) for name in names] for record in records),
+    ]
     csv.writer(file).writerows(map(guard, row) for row in rows)
     return file.getvalue()

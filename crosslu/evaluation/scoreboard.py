@@ -1,20 +1,18 @@
-"""The result of ``compare``."""
+"""The figures of a comparison: scores, intervals and gains."""
 
-import json
 import statistics
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
-from crosslu.evaluation import intervals, tables
+from crosslu.evaluation import intervals
 from crosslu.evaluation.intervals import Difference, Estimate
 from crosslu.evaluation.runs import Run
-from crosslu.utils.files import PathLike, replacing
-from crosslu.utils.optional import require
+from crosslu.evaluation.score_table import Record
 
 
 class TestRows(NamedTuple):
@@ -27,19 +25,8 @@ class TestRows(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Comparison:
-    """Scores, their uncertainty and their cost. It prints as a table, and shows in a notebook.
-
-    Attributes
-    ----------
-    runs : list of Run
-    failures : dict of str to str
-        Why each model that failed did.
-    baseline : str
-    tests : dict of str to TestRows
-    noise_shares : list of dict of str to float
-        The sets of models that differ only in their ``ratio``, with that of each.
-    """
+class Scoreboard:
+    """What ``Comparison`` knows, apart from how to show it."""
 
     runs: list[Run]
     failures: dict[str, str] = field(default_factory=dict)
@@ -82,14 +69,14 @@ class Comparison:
         return groups
 
     @cached_property
-    def records(self) -> list[dict[str, Any]]:
+    def records(self) -> list[Record]:
         """One flat row for each model and test, and one for each failure.
 
         Beside each metric stand its ``_sd`` over seeds, the interval's ``_low`` and ``_high``, the
         ``_gain`` over the baseline, and ``_p``, adjusted for the number of models by Holm's method.
         """
         records = [self._record(*names, runs) for names, runs in self.groups.items()]
-        tested: dict[tuple[str, str], list[dict[str, Any]]] = {}
+        tested: dict[tuple[str, str], list[Record]] = {}
         for record in records:
             for metric in self.metrics:
                 if f"{metric}_p" in record:
@@ -104,59 +91,14 @@ class Comparison:
         """The names of the scores."""
         return list(dict.fromkeys(metric for run in self.runs for metric in run.scores))
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the table and each run's figures, ready for ``json.dumps``."""
-        names = [each.name for each in fields(Run) if each.repr]
-        return {
-            "baseline": self.baseline,
-            "table": self.records,
-            "runs": [{name: getattr(run, name) for name in names} for run in self.runs],
-            "failures": self.failures,
-            "seen_in_training": {name: rows.seen for name, rows in self.tests.items()},
-        }
-
-    def to_pandas(self) -> Any:
-        """Return ``records`` as a data frame."""
-        require("pandas", "to_pandas")
-        import pandas
-
-        return pandas.DataFrame(self.records)
-
-    def to_json(self, path: PathLike | None = None) -> str:
-        """Return ``to_dict`` as JSON, and write it if a path is given."""
-        return _written(json.dumps(self.to_dict(), ensure_ascii=False, indent=1), path)
-
-    def to_csv(self, path: PathLike | None = None) -> str:
-        """Return ``records`` as CSV, and write it if a path is given."""
-        return _written(tables.as_csv(self.records), path, "utf-8-sig")
-
-    def to_markdown(self, path: PathLike | None = None) -> str:
-        """Return the table as Markdown, and write it if a path is given."""
-        return _written(tables.as_markdown(self._table()), path)
-
-    def to_html(self, path: PathLike | None = None) -> str:
-        """Return the report as one self-contained page, and write it if a path is given."""
-        from crosslu.evaluation.report import render
-
-        return _written(render(self, self._table()), path)
-
-    def __str__(self) -> str:
-        return tables.as_text(self._table())
-
-    def _repr_html_(self) -> str:
-        return tables.as_html(self._table())
-
-    def _table(self) -> tables.Table:
-        return tables.lay_out(self.records, self.metrics, self.baseline)
-
     def _ratios(self, model: str, test: str, metric: str) -> list[np.ndarray]:
         self.scores(model, test, metric)
         if test not in self.tests:
             raise InputError(f"The test {test!r} has no rows to resample: give it as (X, y).")
         return [run.ratios[metric] for run in self.groups[model, test]]
 
-    def _record(self, model: str, test: str, runs: list[Run]) -> dict[str, Any]:
-        record: dict[str, Any] = {"model": model, "test": test, "seeds": len(runs)}
+    def _record(self, model: str, test: str, runs: list[Run]) -> Record:
+        record: Record = {"model": model, "test": test, "seeds": len(runs)}
         against = self.groups.get((self.baseline or "", test), []) if model != self.baseline else []
         for metric in (m for m in self.metrics if all(m in run.scores for run in runs)):
             scores = self.scores(model, test, metric)
@@ -176,10 +118,3 @@ class Comparison:
         if test in self.tests:
             record |= {"rows": len(self.tests[test].y), "seen_rows": len(self.tests[test].seen)}
         return record
-
-
-def _written(text: str, path: PathLike | None, encoding: str = "utf-8") -> str:
-    if path is not None:
-        with replacing(path) as file:
-            file.write(text.encode(encoding, "replace"))
-    return text

@@ -3,18 +3,19 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 from sklearn.base import clone
 
+from crosslu.core.protocols import Model
 from crosslu.tagger.estimator import parts_of
-from crosslu.utils.files import user_path
+from crosslu.utils.files import PathLike, user_path
 
 _SENT = ("vectors", "template")  # The parameters whose files a worker needs.
 _PATHS = (*_SENT, "path", "model")
+_Change = Callable[[str, PathLike], PathLike]
 
 
-def _with_paths(value: Any, name: str, change: Callable[[str, Any], Any]) -> Any:
+def _with_paths(value: object, name: str, change: _Change) -> object:
     """Return a parameter's value with ``change(name, path)`` in the place of each path.
 
     It looks into lists and dicts, and a search's grid names its own parameters.
@@ -25,24 +26,25 @@ def _with_paths(value: Any, name: str, change: Callable[[str, Any], Any]) -> Any
             key: _with_paths(item, key.rpartition("__")[2] if is_grid else name, change)
             for key, item in value.items()
         }
-    if type(value) in (list, tuple):
+    if type(value) is list or type(value) is tuple:
         return type(value)(_with_paths(item, name, change) for item in value)
-    is_path = name in _PATHS and isinstance(value, (str, os.PathLike))
-    return change(name, value) if is_path else value
+    if name in _PATHS and isinstance(value, (str, os.PathLike)):
+        return change(name, value)
+    return value
 
 
-def _change_paths(model: Any, change: Callable[[str, Any], Any]) -> None:
+def _change_paths(model: Model, change: _Change) -> None:
     for part in list(parts_of(model)):
         for name, value in part.get_params(deep=False).items():
             if name in _PATHS or name.startswith("param_"):
                 setattr(part, name, _with_paths(value, name, change))
 
 
-def named_paths(model: Any) -> list[tuple[str, Any]]:
+def named_paths(model: Model) -> list[tuple[str, PathLike]]:
     """Return each parameter of a model that names a file or a folder, with that path."""
-    found: list[tuple[str, Any]] = []
+    found: list[tuple[str, PathLike]] = []
 
-    def note(name: str, path: Any) -> Any:
+    def note(name: str, path: PathLike) -> PathLike:
         found.append((name, path))
         return path
 
@@ -50,16 +52,16 @@ def named_paths(model: Any) -> list[tuple[str, Any]]:
     return found
 
 
-def files_to_send(models: Iterable[Any]) -> dict[str, bytes]:
+def files_to_send(models: Iterable[Model]) -> dict[str, bytes]:
     """Return the contents of the files that a worker without our disk needs."""
     named = {str(path) for model in models for name, path in named_paths(model) if name in _SENT}
     return {path: user_path(path).read_bytes() for path in named if os.path.isfile(user_path(path))}
 
 
-def receive(model: Any, files: Mapping[str, bytes], folder: Path) -> None:
+def receive(model: Model, files: Mapping[str, bytes], folder: Path) -> None:
     """Write out the files that a model names, and point it at them."""
 
-    def local(name: str, given: Any) -> Any:
+    def local(name: str, given: PathLike) -> PathLike:
         if str(given) not in files:
             return given
         path = folder / f"{list(files).index(str(given))}-{Path(given).name}"
