@@ -78,7 +78,7 @@ class Route:
         known: dict[Any, tuple[Utterance, bool, str | None]] = {}
         keys = list(zip([u.tokens for u, _ in rows], zip(*stages, strict=True), strict=True))
         for tokens, texts in dict.fromkeys(keys):
-            new = self.splitter.split(texts[-1], self.languages[-1])
+            new = self.splitter.read(texts[-1], self.languages[-1])
             copied = any(is_copy(*pair) for pair in pairwise(texts))
             known[tokens, texts] = new, copied, self._fault(tokens, new, texts[0], texts[-1])
         return [Outcome(*known[key]) for key in keys]

@@ -11,7 +11,7 @@ import regex
 from crosslu.augment.edits import Row
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
-from crosslu.text.inputs import as_utterances
+from crosslu.text.inputs import read_rows
 from crosslu.text.splitter import Splitter
 
 _NUMBER = regex.compile(r"\d+")
@@ -33,7 +33,7 @@ class Values:
         self.pools = {}
         for name, values in (substitute or {}).items():
             is_list = isinstance(values, Iterable) and not isinstance(values, str)
-            pool = [u.tokens for u in as_utterances(values, splitter)] if is_list else []
+            pool = [u.tokens for u in read_rows(values, splitter)[0]] if is_list else []
             if not (pool and all(pool)):
                 raise InputError(f"substitute[{name!r}] must be a list of values, none blank.")
             self.pools[name] = pool

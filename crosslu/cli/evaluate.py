@@ -4,6 +4,7 @@ from typing import Any
 
 import crosslu
 from crosslu.cli import flags
+from crosslu.utils.cache import keeping_text
 
 
 @flags.reads_corpora
@@ -28,7 +29,8 @@ def evaluate(
     data = flags.read(corpus, lang, reading)
     if not any(u.lang for u in data.X):
         flags.warn_of_unstated_language(loaded)
-    gold, predicted = data.y, as_frames(loaded.predict(data.X))
+    with keeping_text(True):
+        gold, predicted = data.y, as_frames(loaded.predict(data.X))
     if not tagger.has_intents_:
         gold = [crosslu.Frame(frame.tags, None, frame.weight) for frame in gold]
     report = crosslu.slot_report(gold, predicted) if check_scheme(gold) else None

@@ -13,6 +13,7 @@ from crosslu.crf.training_set import TrainingSet
 from crosslu.features.dicts import DictVocabulary
 from crosslu.features.token_features import TokenFeatures
 from crosslu.persist.registry import register
+from crosslu.text.inputs import on_our_tokens
 from crosslu.text.splitter import Splitter
 from crosslu.utils.progress import show_progress
 
@@ -46,9 +47,10 @@ class TrainableCRF(FittedCRF):
             if settings[name] is not None:
                 check_number(name, settings[name], low, whole=whole)
         features = X if isinstance(X, TokenFeatures) else DictVocabulary().learn(X)
-        return features, check_labels(
+        labels = check_labels(
             y, features.lengths.tolist(), sample_weight, any_tags=not self.constrain
         )
+        return features.as_read(), on_our_tokens(labels, features.readings)
 
     def _training_set(self, features: TokenFeatures, labels: Labels) -> TrainingSet:
         return TrainingSet.build(features, labels.frames, labels.scheme if self.constrain else None)

@@ -2,6 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from crosslu.persist.state import ensure
 from crosslu.tagger.base import BaseTagger
 from crosslu.tagger.decoder import Decoder
 from crosslu.tagger.estimator import object_array
-from crosslu.text.inputs import split_as_labelled
+from crosslu.text.inputs import Readings, split_as_labelled
 
 _CHUNK_CELLS = 1 << 18  # Tokens times labels decoded at once, to stay in the cache.
 
@@ -42,16 +43,18 @@ class FittedCRF(BaseTagger):
 
         ``allowed`` has a list for each row, with each token's tag, set of tags, or ``None``.
         """
-        tags = self._each_row(X, allowed, Decoder.tags)
+        tags = self._tags(X, allowed)
         return object_array(list(map(Frame, tags)) if self.returns_frames_ else tags)
 
     def predict_proba(self, X: Any, allowed: Any = None) -> np.ndarray:
         """Return one ``(n_tokens, n_labels)`` array of marginals per row, as in ``classes_``."""
-        return object_array(self._each_row(X, allowed, Decoder.marginals))
+        return object_array(
+            self._marginals_back(self._each_row(X, allowed, Decoder.marginals), _readings(X))
+        )
 
     def predict_single(self, xseq: Any) -> list[str]:
         """Return the tags of one sentence."""
-        return self._each_row(_single(xseq), None, Decoder.tags)[0]
+        return self._tags(_single(xseq), None)[0]
 
     def predict_marginals(self, X: Any) -> np.ndarray:
         """Return for each row a list of dicts, from label to probability."""
@@ -113,7 +116,7 @@ class FittedCRF(BaseTagger):
         return self.weights_
 
     def tag(self, utterances: Any) -> list[Frame]:
-        return list(map(Frame, self._each_row(utterances, None, Decoder.tags)))
+        return list(map(Frame, self._tags(utterances, None)))
 
     def _predict_like(self, X: Any, gold: list[Frame]) -> list[Frame]:
         """A Pipeline has split any strings without seeing that ``y`` labels their spaced words."""
@@ -136,7 +139,14 @@ class FittedCRF(BaseTagger):
     def hypotheses(self, X: Any, n: int = 1) -> list[list[Hypothesis]]:
         """Return the ``n`` best frames of each row with their confidences, best first."""
         check_number("n", n, 1, whole=True)
-        return self._each_row(X, None, lambda d, s, o, rows: d.hypotheses(s, o, n, rows))
+        ranked = self._each_row(X, None, lambda d, s, o, rows: d.hypotheses(s, o, n, rows))
+        return self._ranked_back(ranked, _readings(X))
+
+    def _tags(self, X: Any, allowed: Any) -> list[list[Any]]:
+        tags = self._each_row(X, allowed, Decoder.tags)
+        for row, reading in _readings(X).items():
+            tags[row] = list(reading.onto_given(Frame(tags[row]), self.scheme_)[0].tags)
+        return tags
 
     def _each_row(self, X: Any, allowed: Any, read: Callable[..., list[Any]]) -> list[Any]:
         weights, features = self._weights, self._features(X)
@@ -164,7 +174,15 @@ class FittedCRF(BaseTagger):
                 "X must come from the fitted feature step that this CRF was trained with: call "
                 "the Pipeline that holds both, or that step's transform (not fit_transform)."
             )
-        return vocabulary.extract(X)
+        return replace(vocabulary.extract(_as_read(X)), readings=_readings(X))
+
+
+def _readings(X: Any) -> Readings:
+    return X.readings if isinstance(X, TokenFeatures) else {}
+
+
+def _as_read(X: Any) -> Any:
+    return X.as_read() if isinstance(X, TokenFeatures) else X
 
 
 def _single(xseq: Any) -> Any:
@@ -195,6 +213,8 @@ def _read_allowed(
                 f"allowed, row {row}: {length} tokens but {len(frame.tags)} entries. "
                 "Give None for a token that may take any tag."
             )
+        if row in features.readings:
+            frame = features.readings[row].onto_ours(frame, decoder.scheme)
         for tag in frame.tags:
             if tag not in kinds:
                 tags = {tag} if isinstance(tag, str) else set(tag or ())

@@ -1,8 +1,9 @@
 """What the feature steps share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import Tags, TransformerTags
@@ -10,11 +11,12 @@ from sklearn.utils import Tags, TransformerTags
 from crosslu.core.errors import InputError
 from crosslu.core.protocols import Annotations, Texts
 from crosslu.core.utterance import Utterance
+from crosslu.core.validation import check_labels
 from crosslu.features.token_features import TokenFeatures
 from crosslu.features.vocabulary import Columns, Template, Vocabulary
 from crosslu.persist.state import ensure
 from crosslu.tagger.estimator import TextEstimator
-from crosslu.text.inputs import Batch, as_batch, split_as_labelled
+from crosslu.text.inputs import Batch, as_utterances, read_rows, split_as_labelled
 from crosslu.text.splitter import Splitter
 
 
@@ -32,6 +34,7 @@ class FeatureStep(TextEstimator, ABC):
     vocabulary_: Vocabulary
     splitter_: Splitter
     columns_: list[str]
+    _normalises: ClassVar[bool] = True
 
     @abstractmethod
     def _prepare(self, utterances: Sequence[Utterance]) -> list[Template]:
@@ -47,21 +50,29 @@ class FeatureStep(TextEstimator, ABC):
         return self
 
     def fit_transform(self, X: Texts, y: Annotations | None = None) -> TokenFeatures:
-        """Learn the vocabulary and return the features. ``y`` tells how strings are split."""
-        utterances = X if type(X) is Batch else split_as_labelled(X, y)
-        if not utterances:
+        """Learn the vocabulary and return the features. With spans in ``y``, text is normalised."""
+        y = list(y) if isinstance(y, Iterator) else y
+        given = X if type(X) is Batch else split_as_labelled(X, y)
+        if not given:
             raise InputError("X is empty: give at least one utterance.")
-        self.splitter_ = X.splitter if type(X) is Batch else Splitter.learn(utterances)
+        frames = None
+        if type(X) is not Batch and y is not None and self._normalises:
+            labels = check_labels(y, [len(u.tokens) for u in given], any_tags=True)
+            frames = labels.frames if labels.scheme else None
+        self.splitter_ = X.splitter if type(X) is Batch else Splitter.learn(given, frames)
+        utterances, readings = read_rows(given, self.splitter_, frames or ())
         vocabulary = Vocabulary.empty(self._prepare(utterances))
         features = vocabulary.learn(utterances, self._columns(utterances))
         self.vocabulary_ = vocabulary
-        return features
+        return replace(features, utterances=given, readings=readings)
 
     def transform(self, X: Texts) -> TokenFeatures:
         """Return the features of strings, token lists or utterances."""
         self._check_fitted()
-        utterances = as_batch(X, self.splitter_)
-        return self.vocabulary_.extract(utterances, self._columns(utterances))
+        given = X if type(X) is Batch else as_utterances(X, self.splitter_)
+        utterances, readings = read_rows(given, self.splitter_)
+        features = self.vocabulary_.extract(utterances, self._columns(utterances))
+        return features if given is X else replace(features, utterances=given, readings=readings)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the name of each column."""

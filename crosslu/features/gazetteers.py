@@ -9,6 +9,7 @@ from crosslu.core.errors import InputError
 from crosslu.core.utterance import Utterance
 from crosslu.persist.registry import register
 from crosslu.text.folding import fold_case
+from crosslu.text.inputs import read_rows
 from crosslu.text.splitter import Splitter
 
 
@@ -36,7 +37,7 @@ class Gazetteers:
         for name, entries in lists.items():
             if isinstance(entries, str) or not isinstance(entries, Iterable):
                 raise InputError(f"Gazetteer {name!r} must be a list of phrases, got {entries!r}.")
-            split = [splitter.split(e) if isinstance(e, str) else Utterance(e) for e in entries]
+            split = read_rows(list(entries), splitter)[0]
             phrases[str(name)] = sorted(list(map(fold_case, u.tokens)) for u in split)
         return cls(phrases)
 

@@ -39,6 +39,8 @@ class TemplateFeatures(FeatureStep):
     [[{'U01:_B-1/to': 1.0}, {'U01:to/Oslo': 1.0}]]
     """
 
+    _normalises = False
+
     def __init__(self, template: str | os.PathLike[str]) -> None:
         self.template = template
 

@@ -1,13 +1,14 @@
 """What a feature step hands to a tagger."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from crosslu.core.utterance import Utterance
+from crosslu.text.inputs import Readings
 
 
 @runtime_checkable
@@ -54,6 +55,9 @@ class TokenFeatures:
         Says what the columns mean.
     utterances : sequence of Utterance, optional
         What the features were made from.
+    readings : dict, optional
+        For the rows whose text was split anew, the way between the two kinds of token. The arrays
+        are for the new tokens. ``matrix`` and iterating give the caller's, with the same features.
 
     See Also
     --------
@@ -73,10 +77,35 @@ class TokenFeatures:
     offsets: np.ndarray
     vocabulary: FeatureNames
     utterances: Sequence[Utterance] | None = None
+    readings: Readings = field(default_factory=dict)
+
+    def as_read(self) -> "TokenFeatures":
+        """Return the features of the model's own tokens, with no way back to the caller's."""
+        return replace(self, readings={}) if self.readings else self
+
+    def as_given(self) -> "TokenFeatures":
+        """Return features for the caller's tokens. One that the model drops has none."""
+        if not self.readings:
+            return self
+        nowhere, rows = (
+            len(self.indptr) - 1,
+            list(map(list, map(range, self.offsets, self.offsets[1:]))),
+        )
+        for row, reading in self.readings.items():
+            rows[row] = [nowhere if k is None else rows[row][k] for k in reading.readers]
+        tokens = np.array([token for row in rows for token in row], np.intp)
+        entries, indptr = take_runs(np.append(self.indptr, self.indptr[-1]), tokens)
+        values = None if self.values is None else self.values[entries]
+        offsets = pointers_of(list(map(len, rows)))
+        return TokenFeatures(
+            indptr, self.indices[entries], values, offsets, self.vocabulary, self.utterances
+        )
 
     @property
     def matrix(self) -> csr_array:
         """The features as ``(n_tokens, n_features)``. A repeated entry counts each time."""
+        if self.readings:
+            return self.as_given().matrix
         values = np.ones(len(self.indices), np.float32) if self.values is None else self.values
         return self.matrix_of(values)
 
@@ -88,7 +117,10 @@ class TokenFeatures:
     @property
     def lengths(self) -> np.ndarray:
         """The number of tokens in each sentence."""
-        return self.offsets[1:] - self.offsets[:-1]
+        lengths = self.offsets[1:] - self.offsets[:-1]
+        for row, reading in self.readings.items():
+            lengths[row] = len(reading.given)
+        return lengths
 
     @property
     def shape(self) -> tuple[int]:
@@ -110,16 +142,19 @@ class TokenFeatures:
 
         values = None if self.values is None else take(self.values)
         utterances = self.utterances and [self.utterances[row] for row in rows]
+        readings = {
+            k: self.readings[row] for k, row in enumerate(rows.tolist()) if row in self.readings
+        }
         return TokenFeatures(
-            indptr, take(self.indices), values, offsets, self.vocabulary, utterances
+            indptr, take(self.indices), values, offsets, self.vocabulary, utterances, readings
         )
 
     def __iter__(self) -> Iterator[list[dict[str, float]]]:
         """Give each sentence as CRFsuite takes it: one dict of names and values per token."""
-        return self.as_dicts(self.vocabulary.names())
+        return self.as_given().as_dicts(self.vocabulary.names())
 
     def as_dicts(self, names: Sequence[str]) -> Iterator[list[dict[str, float]]]:
-        """Iterate as usual, but with these names for the columns."""
+        """Iterate over the model's own tokens, with these names for the columns."""
         for first, stop in zip(self.offsets[:-1], self.offsets[1:], strict=True):
             sentence = []
             for token in range(first, stop):

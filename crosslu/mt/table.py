@@ -1,21 +1,21 @@
 """Translations that are already in a file."""
 
 import os
-import re
-import unicodedata
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from crosslu.core.errors import InputError, TranslationError
+from crosslu.core.errors import WITHOUT_TRANSLATOR, InputError, TranslationError
 from crosslu.core.languages import base_language, closest_code, full_language
 from crosslu.mt.base import CheckingTranslator
 from crosslu.mt.table_files import Table, read_translations
 from crosslu.persist.paths import WithheldPath, withhold
 from crosslu.persist.registry import register
 from crosslu.persist.state import Role
-
-_IDLE_SPACE = re.compile(r"(?<!\d) | (?!\d)")
+from crosslu.text.decoration import drop_pictures
+from crosslu.text.draft import Draft
+from crosslu.text.identity import content_of
+from crosslu.text.normaliser import normalise_forms
 
 
 @register("TableTranslator")
@@ -24,8 +24,8 @@ class TableTranslator(CheckingTranslator):
 
     Either its columns are ``source``, ``target``, ``text`` and ``translation``, the first two
     being language codes; or they are language codes, and each row serves in every direction.
-    A text is found exactly or else whatever its case and spaces; of several rows, the first
-    counts. A saved model holds the table only if it translates its input from it.
+    A text is found exactly or else whatever its case, spaces, punctuation and emoji; of several
+    rows, the first counts. A saved model holds the table only if it translates its input.
 
     Parameters
     ----------
@@ -113,7 +113,7 @@ class TableTranslator(CheckingTranslator):
             known = ", ".join(f"{first} to {second}" for first, second in self._table)
             raise TranslationError(
                 f"{self.path} has no translations from {source} to {target} (it has {known}): "
-                "add them, or use another translator."
+                f"add them, or use another translator. {WITHOUT_TRANSLATOR}"
             )
         found = self.known(texts, source, target)
         if missing := [text for text in texts if text not in found]:
@@ -125,8 +125,9 @@ class TableTranslator(CheckingTranslator):
 
 
 def _loose(text: str) -> str:
-    joined = _IDLE_SPACE.sub("", " ".join(text.split()))
-    return unicodedata.normalize("NFC", joined).replace("’", "'").casefold()
+    normalise_forms(draft := Draft(text))
+    drop_pictures(draft, frozenset())
+    return content_of(draft.text)
 
 
 def _serves(own: str, asked: str) -> bool:

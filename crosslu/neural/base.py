@@ -48,7 +48,11 @@ class NeuralTagger(BaseTagger):
 
     def attention_weights(self, X: Texts) -> np.ndarray:
         """Return for each row the weight of each token in its intent; they sum to 1."""
-        return object_array(self._predictor().attention(self._batch(X)))
+        batch, readings = self._read(X)
+        weights = self._predictor().attention(batch)
+        for row, reading in readings.items():
+            weights[row] = np.bincount(reading.owners, weights[row], len(reading.given))
+        return object_array(weights)
 
     @property
     def classes_(self) -> list[str]:

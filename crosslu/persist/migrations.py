@@ -29,6 +29,8 @@ _GAINED: dict[str, State] = {
     "MultiStyle": {"target_weight": "auto"},
     "Pieces": {"most_per_word": 24},
     "RoundTrip": _VARIANTS,
+    "Splitter": {"normalises": False, "scripts": None, "cuts": {}, "has_joiners": False}
+    | dict.fromkeys(["kept", "clinging"], frozenset()),
     "Translate": _VARIANTS,
 }
 _GAINED_IN_FIT: dict[str, Callable[[], State]] = {

@@ -22,7 +22,7 @@ from crosslu.metrics.frames import (
 )
 from crosslu.persist.registry import register
 from crosslu.tagger.estimator import TextEstimator, object_array
-from crosslu.text.inputs import Batch, as_batch, check_training, split_as_labelled
+from crosslu.text.inputs import Batch, Readings, check_training, read_rows, split_as_labelled
 from crosslu.text.splitter import Splitter
 from crosslu.utils.cache import keeping_text
 
@@ -130,19 +130,25 @@ class BaseTagger(TextEstimator, ABC):
         self._remember(labels, utterances.splitter)
         return self
 
+    @keeping_text(False)
     def predict(self, X: Texts) -> np.ndarray:
         """Return a 1-D object array: tag lists if fitted on tag lists, else frames."""
-        return self._as_fitted(self.tag(self._batch(X)))
+        return self._as_fitted(self._frames(X))
 
+    @keeping_text(False)
     def predict_proba(self, X: Texts) -> np.ndarray:
         """Return one ``(n_tokens, n_labels)`` array of marginals per row, as in ``classes_``."""
-        return object_array(self.marginals(self._batch(X)))
+        batch, readings = self._read(X)
+        return object_array(self._marginals_back(self.marginals(batch), readings))
 
+    @keeping_text(False)
     def hypotheses(self, X: Texts, n: int = 1) -> list[list[Hypothesis]]:
         """Return the ``n`` best frames of each row with their confidences, best first."""
         check_number("n", n, 1, whole=True)
-        return self.rank(self._batch(X), n)
+        batch, readings = self._read(X)
+        return self._ranked_back(self.rank(batch, n), readings)
 
+    @keeping_text(True)
     def score(self, X: Texts, y: Annotations, sample_weight: ArrayLike | None = None) -> float:
         """Return span F1, averaged with intent accuracy if the model and ``y`` have intents.
 
@@ -155,11 +161,33 @@ class BaseTagger(TextEstimator, ABC):
 
     def _predict_like(self, X: Texts, gold: list[Frame]) -> list[Frame]:
         """Return the best frames on the tokens that the gold frames label."""
-        return self.tag(self._batch(split_as_labelled(X, gold, self.splitter_)))
+        return self._frames(split_as_labelled(X, gold, self.splitter_))
 
-    def _batch(self, X: Texts) -> Batch:
+    def _read(self, X: Texts) -> tuple[Batch, Readings]:
         self._check_fitted()
-        return as_batch(X, self.splitter_)
+        return read_rows(X, self.splitter_)
+
+    def _frames(self, X: Texts) -> list[Frame]:
+        batch, readings = self._read(X)
+        return self._frames_back(self.tag(batch), readings)
+
+    def _frames_back(self, frames: list[Frame], readings: Readings) -> list[Frame]:
+        for row, reading in readings.items():
+            frames[row] = reading.onto_given(frames[row], self.scheme_)[0]
+        return frames
+
+    def _ranked_back(
+        self, ranked: list[list[Hypothesis]], readings: Readings
+    ) -> list[list[Hypothesis]]:
+        for row, reading in readings.items():
+            ranked[row] = reading.ranked_on_given(ranked[row], self.scheme_)
+        return ranked
+
+    def _marginals_back(self, marginals: list[np.ndarray], readings: Readings) -> list[np.ndarray]:
+        labels = self.classes_ if readings else []
+        for row, reading in readings.items():
+            marginals[row] = reading.marginals_on_given(marginals[row], labels)
+        return marginals
 
     def _as_fitted(self, frames: list[Frame]) -> np.ndarray:
         return object_array(frames if self.returns_frames_ else [list(f.tags) for f in frames])

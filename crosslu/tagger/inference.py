@@ -13,10 +13,11 @@ from crosslu.core.frame import Hypothesis
 from crosslu.core.parse import Parse, Slot
 from crosslu.core.protocols import Model, Texts
 from crosslu.core.utterance import Utterance
-from crosslu.core.validation import as_rows
+from crosslu.core.validation import as_rows, convert_rows
 from crosslu.tagger.base import BaseTagger
 from crosslu.tagger.estimator import TextEstimator
-from crosslu.text.inputs import Batch, as_utterances
+from crosslu.text.inputs import Batch
+from crosslu.text.reading import Reading
 from crosslu.text.splitter import Splitter
 
 
@@ -124,21 +125,24 @@ def parse(model: Model, texts: Texts, lang: str | None = None) -> list[Parse]:
     ('travel', 'Oslo')
     """
     splitter = splitter_of(model)
-    rows = as_rows(texts, "texts")
-    utterances = as_utterances(
-        [splitter.split(row, lang, trim=True) if isinstance(row, str) else row for row in rows]
-    )
-    if lang is not None:
-        utterances = [u if u.lang else replace(u, lang=lang) for u in utterances]
-    best = nbest(model, Batch(utterances, splitter), 1)
-    return [_read(u, hypotheses[0]) for u, hypotheses in zip(utterances, best, strict=True)]
+
+    def read(row: Any) -> Reading:
+        if isinstance(row, str):
+            return splitter.reading(row, lang, trim=True)
+        given = row if isinstance(row, Utterance) else Utterance(row)
+        given = given if given.lang or lang is None else replace(given, lang=lang)
+        reading = splitter.reread(given) if splitter.normalises else None
+        return reading.within(given) if reading else Reading(given, *given.located())
+
+    readings = convert_rows(as_rows(texts, "texts"), read, "texts")
+    best = nbest(model, Batch([reading.utterance for reading in readings], splitter), 1)
+    return [_parse(reading, ranked[0]) for reading, ranked in zip(readings, best, strict=True)]
 
 
-def _read(utterance: Utterance, best: Hypothesis) -> Parse:
-    text, offsets = utterance.located()
-    slots = []
+def _parse(reading: Reading, best: Hypothesis) -> Parse:
+    text, slots = reading.text, []
     for k, span in enumerate(best.frame.spans):
-        start, end = offsets[span.start][0], offsets[span.end - 1][1]
+        start, end = reading.value(span.start, span.end)
         confidence = float(best.span_confidences[k])
         translation = best.span_translations[k] if best.span_translations else None
         slots.append(Slot(span.name, text[start:end], start, end, confidence, translation))

@@ -11,6 +11,7 @@ from crosslu.metrics.frames import frame_accuracy, intent_accuracy, slot_f1, tok
 from crosslu.persist.registry import register
 from crosslu.tagger.inference import splitter_of
 from crosslu.text.inputs import split_as_labelled
+from crosslu.utils.cache import keeping_text
 
 METRICS: dict[str, Callable[..., float]] = {
     "slot_f1": slot_f1,
@@ -32,6 +33,7 @@ class Scorer:
     def __post_init__(self) -> None:
         check_choice("The scorer's name", self.name, METRICS)
 
+    @keeping_text(True)
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
         y = as_rows(y, "y")
         if not hasattr(X, "vocabulary"):  # Token features go on as they are.

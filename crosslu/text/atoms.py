@@ -15,14 +15,14 @@ LETTERS, DIGITS, UNSPACED, MARK = "a", "0", "u", "p"
 without spaces, and one punctuation mark, symbol or emoji."""
 
 _SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ーｰ"
-_UNSPACED = rf"[[{_SCRIPTS}]&&[\p{{L}}\p{{Nl}}]]"
-_LETTER = rf"[[\p{{L}}\p{{Nl}}\p{{No}}]--{_UNSPACED}]"
+UNSPACED_LETTER = rf"[[{_SCRIPTS}]&&[\p{{L}}\p{{Nl}}]]"
+_LETTER = rf"[[\p{{L}}\p{{Nl}}\p{{No}}]--{UNSPACED_LETTER}]"
 _INVISIBLE = r"\s\p{Cc}\u200b\u200e\u200f\u061c\u202a-\u202e\u2066-\u2069\ufeff"
 
 CHUNK = regex.compile(rf"[^{_INVISIBLE}]+")
 """Matches what stands between spaces, control characters and direction marks."""
 
-HAS_UNSPACED = regex.compile(rf"(?V1){_UNSPACED}")
+HAS_UNSPACED = regex.compile(rf"(?V1){UNSPACED_LETTER}")
 
 _ADDRESS = (
     r"(?:https?://|www\.)[!#-'*-;=?-Z_a-z~]*[\w/--[^!-~]]"
@@ -30,11 +30,11 @@ _ADDRESS = (
 )
 _ATOM = regex.compile(
     rf"(?V1)(?P<a>{_ADDRESS}|{_LETTER}[{_LETTER}\p{{M}}\u00ad\u200c\u200d]*)"
-    rf"|(?P<d>\d+(?!\p{{M}}))|(?P<u>(?={_UNSPACED})\X)|(?P<p>\p{{RI}}{{2}}|\X)"
+    rf"|(?P<d>\d+(?!\p{{M}}))|(?P<u>(?={UNSPACED_LETTER})\X)|(?P<p>\p{{RI}}{{2}}|\X)"
 )
 _KINDS = {"a": LETTERS, "d": DIGITS, "u": UNSPACED, "p": MARK}
-_SPACED_WORD = regex.compile(rf"(?V1)(?={_UNSPACED})\X|[^{_INVISIBLE}{_UNSPACED}]+")
-_NEEDLESS_SPACE = regex.compile(rf"(?V1)(?<={_UNSPACED}\p{{M}}*) (?={_UNSPACED})")
+_SPACED_WORD = regex.compile(rf"(?V1)(?={UNSPACED_LETTER})\X|[^{_INVISIBLE}{UNSPACED_LETTER}]+")
+_NEEDLESS_SPACE = regex.compile(rf"(?V1)(?<={UNSPACED_LETTER}\p{{M}}*) (?={UNSPACED_LETTER})")
 _ASCII_WORD = re.compile(r"[!-~]+")
 _NUMBER = regex.compile(r"\d+")
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from crosslu.core.utterance import Utterance
 from crosslu.text.atoms import DIGITS, HAS_UNSPACED, LETTERS, MARK, Atom, atoms_of, fold
+from crosslu.text.segmenter import script_of
 
 JOIN, CUT, LEFT, RIGHT = "join", "cut", "left", "right"
 """What becomes of a mark inside a word: ``a'b``, ``a ' b``, ``a' b`` or ``a 'b``."""
@@ -21,7 +22,8 @@ MAX_ATOMS = 12
 # A mark is a common token if one in so many utterances has it, and it stays inside words
 # if one in so many has it there.
 _RARE_TOKEN, _RARE_INSIDE = 2_000, 200
-_SAMPLE = 4_000
+_SAMPLE, _ROWS_FOR_A_SCRIPT = 4_000, 2_000
+JOINER = re.compile(r"(?<=[^\W_])_(?=[^\W_])")
 _LONE_MARK = re.compile(r" ([^\w\s]) (?=(\S*))")
 _AFTER_NUMBER = re.compile(r"[0-9] ([^\W\d]+)(?!\S)")
 
@@ -61,6 +63,20 @@ def learn_conventions(utterances: Sequence[Utterance]) -> dict[str, Any]:
         "words": dict(sorted(unspaced.items())) if 10 * in_words > sum(unspaced.values()) else {},
         **_affixes(sample, counts),
     }
+
+
+def own_scripts(utterances: Sequence[Utterance]) -> frozenset[str]:
+    """Return the unspaced scripts of which a corpus has enough to show how they are split."""
+    texts = ["".join(utterance.tokens) for utterance in utterances]
+    found = (HAS_UNSPACED.search(text) for text in texts if not text.isascii())
+    counts = Counter(script_of(match[0]) for match in found if match)
+    return frozenset(s for s, n in counts.items() if n >= min(len(texts) / 2, _ROWS_FOR_A_SCRIPT))
+
+
+def joins_words(utterances: Sequence[Utterance]) -> bool:
+    """Tell whether a corpus writes the spaces inside its tokens as ``_``, as Vietnamese ones do."""
+    texts = (" ".join(utterance.tokens) for utterance in utterances)
+    return 20 * sum("_" in text and bool(JOINER.search(text)) for text in texts) > len(utterances)
 
 
 def _contexts(text: str) -> Iterator[tuple[str, str, str]]:

@@ -1,18 +1,30 @@
-"""From the rows of ``X`` to utterances."""
+"""The one path from the rows of ``X`` to what a model sees."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import regex
 from numpy.typing import ArrayLike
 
 from crosslu.core.errors import InputError
+from crosslu.core.frame import Frame
 from crosslu.core.protocols import Annotations, Texts
 from crosslu.core.utterance import Utterance
-from crosslu.core.validation import Labels, as_frames, as_rows, check_labels, convert_rows
+from crosslu.core.validation import (
+    Frames,
+    Labels,
+    as_frames,
+    as_rows,
+    check_labels,
+    convert_rows,
+)
+from crosslu.text.reading import Reading
 from crosslu.text.splitter import Splitter
 
 _SPACED = regex.compile(r"[^ \t\r\n]+")
+Readings = dict[int, Reading]
+"""By row, the way back to the caller's tokens, where those are not the model's."""
 
 
 class Batch(list[Utterance]):
@@ -33,11 +45,6 @@ def splitter_in(utterances: list[Utterance]) -> Splitter:
     return utterances.splitter if isinstance(utterances, Batch) else Splitter.learn(utterances)
 
 
-def as_batch(X: Texts, splitter: Splitter) -> Batch:
-    """Convert the input of a fitted model."""
-    return X if type(X) is Batch else Batch(as_utterances(X, splitter), splitter)
-
-
 def as_utterances(X: Texts, splitter: Splitter | None = None) -> list[Utterance]:
     """Convert strings, token lists and utterances. Strings go through ``splitter``."""
     split = (splitter or Splitter()).split
@@ -50,7 +57,7 @@ def as_utterances(X: Texts, splitter: Splitter | None = None) -> list[Utterance]
     return convert_rows(as_rows(X, "X"), convert, "X")
 
 
-def split_as_labelled(X: Any, y: Any, splitter: Splitter | None = None) -> list[Utterance]:
+def split_as_labelled(X: Texts, y: Any, splitter: Splitter | None = None) -> list[Utterance]:
     """Convert ``X``. A string with one tag per space-separated word is split at its spaces."""
     rows = as_rows(X, "X")
     if y is not None and any(isinstance(row, str) for row in rows):
@@ -64,16 +71,45 @@ def split_as_labelled(X: Any, y: Any, splitter: Splitter | None = None) -> list[
     return as_utterances(rows, splitter)
 
 
+def read_rows(X: Texts, splitter: Splitter, frames: Sequence[Frame] = ()) -> tuple[Batch, Readings]:
+    """Return what a model sees. No token of it crosses an end of a slot in ``frames``."""
+    if type(X) is Batch:
+        return X, {}
+    batch, readings = Batch(as_utterances(X, splitter), splitter), {}
+
+    def read(row: int) -> None:
+        reading = splitter.reread(batch[row], frames[row] if frames else None)
+        if reading is not None:
+            batch[row] = reading.utterance
+            if reading.places != reading.given:
+                readings[row] = reading
+
+    convert_rows(range(len(batch) * splitter.normalises), read, "X")
+    return batch, readings
+
+
+def on_our_tokens(labels: Labels, readings: Readings) -> Labels:
+    """Move labels from the caller's tokens to the model's."""
+    if not readings:
+        return labels
+    frames = Frames(labels.frames, labels.scheme)
+    for row, reading in readings.items():
+        frames[row] = reading.onto_ours(frames[row], labels.scheme)
+    return replace(labels, frames=frames)
+
+
 def check_training(
     X: Texts,
     y: Annotations | None,
     sample_weight: ArrayLike | None = None,
     splitter: Splitter | None = None,
 ) -> tuple[Batch, Labels]:
-    """Convert and check labelled data. Without a ``splitter``, learn one from it."""
+    """Convert, check and read labelled data. Without a ``splitter``, learn one from it."""
     y = list(y) if isinstance(y, Iterator) else y
     utterances = X if type(X) is Batch else split_as_labelled(X, y, splitter)
     labels = check_labels(y, [len(u.tokens) for u in utterances], sample_weight)
-    if not isinstance(utterances, Batch):
-        utterances = Batch(utterances, splitter or Splitter.learn(utterances))
-    return utterances, labels
+    if isinstance(utterances, Batch):
+        return utterances, labels
+    splitter = splitter or Splitter.learn(utterances, labels.frames if labels.scheme else None)
+    batch, readings = read_rows(utterances, splitter, labels.frames)
+    return batch, on_our_tokens(labels, readings)

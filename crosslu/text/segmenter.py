@@ -1,13 +1,50 @@
-"""Finding a corpus's words in a script that is written without spaces."""
+"""Finding the words of a script that is written without spaces: a corpus's own, or ICU's."""
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import accumulate, groupby, pairwise
+
+import regex
 
 from crosslu.text.atoms import UNSPACED, Atom
 
 _LONGEST = 12
 _SMOOTHING = 0.1
+_SCRIPT = regex.compile(
+    "|".join(
+        rf"(?P<{name}>\p{{{name}}})" for name in ("Thai", "Lao", "Khmer", "Myanmar", "Tibetan")
+    )
+)
+
+
+@lru_cache(maxsize=1 << 13)
+def script_of(letter: str) -> str:
+    """Name the script of an unspaced letter. Chinese and Japanese share "Han"."""
+    return str(match.lastgroup) if (match := _SCRIPT.match(letter)) else "Han"
+
+
+def dictionary_words(
+    pieces: Sequence[Atom], cuts: Mapping[str, Sequence[int]]
+) -> Iterator[tuple[int, int]]:
+    """Join unspaced characters into the words of ICU's dictionaries, and yield their offsets.
+
+    ``cuts`` has the words that are parted further, with the places.
+    """
+    from icu4py.breakers import WordBreaker
+
+    for is_unspaced, group in groupby(pieces, lambda piece: piece.kind == UNSPACED):
+        run = list(group)
+        firsts: Sequence[int] = range(len(run))
+        if is_unspaced and len(run) > 1:
+            starts, done = set[int](), 0
+            for word in WordBreaker("".join(piece.key for piece in run), "und"):
+                starts.update(done + place for place in (0, *cuts.get(word, ())))
+                done += len(word)
+            places = accumulate([len(piece.key) for piece in run[:-1]], initial=0)
+            firsts = [k for k, place in enumerate(places) if place in starts]
+        yield from ((run[a].start, run[b - 1].end) for a, b in pairwise([*firsts, len(run)]))
 
 
 class WordModel:

@@ -1,14 +1,18 @@
 """Text to tokens."""
 
+import re
 import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
+from typing import Any
 
 import regex
 
 from crosslu.core.errors import InputError
+from crosslu.core.frame import Frame
 from crosslu.core.limits import MAX_CHARACTERS, MAX_TOKENS
 from crosslu.core.utterance import Utterance, with_fitting
 from crosslu.persist.registry import register
@@ -18,6 +22,7 @@ from crosslu.text.atoms import (
     HAS_UNSPACED,
     LETTERS,
     MARK,
+    UNSPACED,
     Atom,
     atoms_of,
     fold,
@@ -26,13 +31,21 @@ from crosslu.text.conventions import (
     CLOSING,
     CUT,
     JOIN,
+    JOINER,
     LEFT,
     MAX_ATOMS,
     RIGHT,
     affix_cut,
+    joins_words,
     learn_conventions,
+    own_scripts,
 )
-from crosslu.text.segmenter import WordModel
+from crosslu.text.decoration import drop_edges, drop_pictures
+from crosslu.text.draft import Draft, Place
+from crosslu.text.label_conventions import learn_marks
+from crosslu.text.normaliser import normal_form, normalise_case, normalise_forms, normalise_spaces
+from crosslu.text.reading import Reading
+from crosslu.text.segmenter import WordModel, dictionary_words, script_of
 
 _WORDLIKE = (LETTERS, DIGITS)
 _APART = "apart"
@@ -43,6 +56,8 @@ _ABBREVIATIONS = frozenset(
 _CLITIC = regex.compile(r"s|d|m|ll|re|ve")
 _ELIDED = regex.compile(r"[cdjlmnst]|un|(?:jus|lors|puis)?qu|(?:a|da|de|ne|que|su)ll|quest")
 _SIGNED = regex.compile(r"[(\[]?([-–−]?\.|[-–−])0")  # Folded atoms, as of -3 and .5.
+_PLAIN = re.compile(r"[a-z]+(?: [a-z]+)*+")
+_VOWEL = regex.compile(r"[aeiouyhàâèéêìíîïòóôùúû]")
 _SAYS_SOMETHING = frozenset("#%&@*§‰")
 
 
@@ -71,6 +86,19 @@ class Splitter:
         Counts of the words of scripts without spaces. If empty, each character is a token.
     prefixes, suffixes, wholes : frozenset of str
         Parts that are cut off any word but those in ``wholes``.
+    normalises : bool
+        Whether a model reads its own tokens of the normalised text, whatever tokens it is given.
+        Otherwise it takes them as they are, which labels that are no spans need.
+    scripts : frozenset of str or None
+        The unspaced scripts that are split as ``words`` says. ICU splits the others. None is all.
+    cuts : mapping of str to tuple of int
+        The words of ICU inside which slots end, and where.
+    has_joiners : bool
+        Whether ``_`` stands for a space.
+    kept : frozenset of str
+        The emoji, emoticons and marks that the corpus labels.
+    clinging : frozenset of str
+        Words with a last mark that belongs to a slot's value, such as ``st.``.
     """
 
     marks: frozenset[str] | None = None
@@ -83,33 +111,131 @@ class Splitter:
     prefixes: frozenset[str] = field(default=frozenset(), repr=False)
     suffixes: frozenset[str] = field(default=frozenset(), repr=False)
     wholes: frozenset[str] = field(default=frozenset(), repr=False)
+    normalises: bool = False
+    scripts: frozenset[str] | None = None
+    cuts: Mapping[str, tuple[int, ...]] = field(default_factory=dict, hash=False, repr=False)
+    has_joiners: bool = False
+    kept: frozenset[str] = frozenset()
+    clinging: frozenset[str] = field(default=frozenset(), repr=False)
 
     @classmethod
-    def learn(cls, utterances: Sequence[Utterance]) -> "Splitter":
-        """Learn the habits of a tokenised corpus."""
-        return cls(**learn_conventions(utterances))
+    def learn(
+        cls, utterances: Sequence[Utterance], frames: Sequence[Frame] | None = None
+    ) -> "Splitter":
+        """Learn the conventions of a tokenised corpus. With its spans, the result normalises."""
+        if frames is None:
+            return cls(**learn_conventions(utterances))
+        utterances = list(map(_in_normal_form, utterances))
+        fields: dict[str, Any] = learn_conventions(utterances) | learn_marks(utterances, frames)
+        fields["clinging"] = (fields["clinging"] - fields.get("not_last", set())) | _ABBREVIATIONS
+        scripts = own_scripts(utterances)
+        if not scripts:
+            fields["words"] = {}
+        splitter = cls(
+            **fields, normalises=True, scripts=scripts, has_joiners=joins_words(utterances)
+        )
+        return replace(splitter, cuts=splitter._learn_cuts(utterances, frames))
+
+    def read(self, text: str, lang: str | None = None, *, trim: bool = False) -> Utterance:
+        """Return what a model sees of a text."""
+        return self.reading(text, lang, trim=trim).utterance
+
+    def reading(self, text: str, lang: str | None = None, *, trim: bool = False) -> Reading:
+        """Return what a model sees of a text, and where each of those tokens stands in it."""
+        if not self.normalises:
+            utterance = self.split(text, lang, trim=trim)
+            return Reading(utterance, text, utterance.offsets or ())
+        draft, offsets = self._normalised(text, lang)
+        return Reading(
+            _utterance(draft.text, offsets, lang), text, draft.origins(offsets), (), self.clinging
+        )
+
+    def reread(self, given: Utterance, frame: Frame | None = None) -> Reading | None:
+        """Read the text of an utterance anew, or return ``None`` if that would change nothing.
+
+        Tokens are cut at the ends of the frame's slots.
+        """
+        text = " ".join(given.tokens)
+        is_plain = given.text in (None, text) and text.count(" ") < len(given.tokens)
+        if is_plain and _PLAIN.fullmatch(text) and not (self.prefixes or self.suffixes):
+            return None
+        text, places = _text_of(given)
+        draft, offsets = self._normalised(text, given.lang)
+        origins = draft.origins(offsets)
+        if frame is not None and origins != places:
+            ends = {places[a][0] for _, a, _ in frame.spans}
+            ends |= {places[b - 1][1] for _, _, b in frame.spans}
+            if ends.difference(*origins):
+                origins = draft.origins(offsets := _cut_at(ends, draft, offsets))
+        ours = _utterance(draft.text, offsets, given.lang)
+        reading = Reading(ours, text, origins, places, self.clinging)
+        if given.columns:
+            columns = {k: tuple(v[t] for t in reading.owners) for k, v in given.columns.items()}
+            with_fitting(ours, ours.offsets, columns)
+        return reading
+
+    def _normalised(self, text: str, lang: str | None) -> tuple[Draft, list[Place]]:
+        _check_text(text)
+        draft = Draft(text)
+        if not _PLAIN.fullmatch(text):
+            normalise_forms(draft)
+            drop_pictures(draft, self.kept)
+            if self.has_joiners:
+                draft.text = JOINER.sub(" ", draft.text)
+            normalise_spaces(draft)
+            drop_edges(draft, self.kept)
+            normalise_case(draft, lang)
+        text = draft.text
+        offsets = self.offsets(text)
+        if "." in text:  # People write an abbreviation with its dot or without.
+            offsets = [
+                (a, b - (text[b - 1] == "." and text[a : b - 1][-1:].isalpha())) for a, b in offsets
+            ]
+        return draft, offsets
+
+    def _learn_cuts(
+        self, utterances: Sequence[Utterance], frames: Sequence[Frame]
+    ) -> dict[str, tuple[int, ...]]:
+        votes: defaultdict[str, Counter[tuple[int, ...]]] = defaultdict(Counter)
+        for given, frame in zip(utterances, frames, strict=True):
+            text = "".join(given.tokens)
+            match = None if text.isascii() else HAS_UNSPACED.search(text)
+            if match and not self._follows_corpus(match[0]):
+                whole, parted = (self.reread(given, f) for f in (None, frame))
+                if whole is None or parted is None:
+                    continue
+                starts = [start for start, _ in parted.utterance.offsets or ()]
+                for word, (a, b) in zip(
+                    whole.utterance.tokens, whole.utterance.offsets or (), strict=True
+                ):
+                    votes[word][tuple(start - a for start in starts if a < start < b)] += 1
+        found = ((word, counts.most_common(1)[0][0]) for word, counts in sorted(votes.items()))
+        return {word: places for word, places in found if places}
+
+    def _follows_corpus(self, letter: str) -> bool:
+        return self.scripts is None or script_of(letter) in self.scripts
 
     def split(self, text: str, lang: str | None = None, *, trim: bool = False) -> Utterance:
-        """Return the tokens of ``text`` with their offsets.
+        """Return the tokens of ``text`` as the corpus would have them, with their offsets.
 
         With ``trim``, leave out the closing punctuation if the corpus mostly does without. A
         model of such a corpus takes the end of the utterance as a cue, and may count the mark
         into a slot.
         """
+        if self.normalises and isinstance(text, str) and not text.isascii():
+            _check_text(text)
+            normalise_forms(draft := Draft(text))
+            return _utterance(text, draft.origins(self.offsets(draft.text)), lang)
         # A corpus's words may hold a closing mark, which would then escape the trimming.
         is_bare = trim and self.ends_bare and self.words and isinstance(text, str)
         offsets = self.offsets(text.rstrip().rstrip(CLOSING) if is_bare else text)
         while trim and self.ends_bare and offsets and text[slice(*offsets[-1])] in CLOSING:
             offsets.pop()
-        tokens = [text[start:end] for start, end in offsets]
-        return with_fitting(Utterance(tokens, lang, text), tuple(offsets))
+        return _utterance(text, offsets, lang)
 
     def offsets(self, text: str) -> list[tuple[int, int]]:
         """Return where each token of ``text`` starts and ends."""
-        if not isinstance(text, str):
-            raise InputError(f"wanted a text, got {text!r:.60}")
-        if len(text) > MAX_CHARACTERS:
-            raise _too_long(f"{MAX_CHARACTERS:,} characters")
+        _check_text(text)
         offsets: list[tuple[int, int]] = []
         start, last = 0, len(text.rstrip())
         is_spaced = text.isascii() or not HAS_UNSPACED.search(text)
@@ -151,7 +277,10 @@ class Splitter:
         cuts = [index for index, join in enumerate(joined) if not join]
         pieces = [atoms[a] if b == a + 1 else _merged(atoms[a:b]) for a, b in pairwise(cuts)]
         offsets = [(piece.start, piece.end) for piece in pieces]
-        if self.words:
+        letter = next((piece.key for piece in pieces if piece.kind == UNSPACED), None)
+        if letter and not self._follows_corpus(letter):
+            offsets = list(dictionary_words(pieces, self.cuts))
+        elif self.words:
             offsets = self._word_model.segment(pieces)
         if self.marks is None:
             return offsets
@@ -181,6 +310,17 @@ class Splitter:
 
     def _mode(self, before: Atom, mark: str, after: Atom) -> str:
         shape = before.kind + mark + after.kind
+        if self.normalises and (
+            shape == "0.0" or (shape == "0,0" and after.end - after.start == 3)
+        ):
+            return JOIN  # A corpus's "june 1 , 2030" says nothing of 1,200.50.
+        if (
+            self.normalises
+            and shape == "a'a"
+            and _ELIDED.fullmatch(before.key)
+            and _VOWEL.match(after.key)
+        ):
+            return LEFT  # Nor does its "what's" of another language's articles.
         if shape in self.inside:
             return self.inside[shape]
         if shape in ("0.0", "0,0", "0:0", "0/0", "0٫0", "0٬0") or mark in "_·׳״":
@@ -229,6 +369,51 @@ class Splitter:
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
 
+def _check_text(text: object) -> None:
+    if not isinstance(text, str):
+        raise InputError(f"wanted a text, got {text!r:.60}")
+    if len(text) > MAX_CHARACTERS:
+        raise _too_long(f"{MAX_CHARACTERS:,} characters")
+
+
+def _utterance(text: str, offsets: list[Place], lang: str | None) -> Utterance:
+    tokens = [text[start:end] for start, end in offsets]
+    return with_fitting(Utterance(tokens, lang, text), tuple(offsets))
+
+
+def _in_normal_form(utterance: Utterance) -> Utterance:
+    text = "".join(utterance.tokens)
+    if text.isascii() or normal_form(text) == text:
+        return utterance
+    tokens = list(map(normal_form, utterance.tokens))
+    return with_fitting(Utterance(tokens, utterance.lang, utterance.text), utterance.offsets)
+
+
+def _text_of(given: Utterance) -> tuple[str, list[Place]]:
+    """Return an utterance's own text if its tokens are all of its words, and else them spaced."""
+    text, offsets = given.located()
+    if given.text is not None:
+        found, gaps = (
+            [text[a:b] for a, b in offsets],
+            pairwise([(0, 0), *offsets, (len(text),) * 2]),
+        )
+        rest = [text[a:b] if a <= b else "a" for (_, a), (b, _) in gaps]
+        if tuple(found) != given.tokens or any(map(str.isalnum, "".join(rest))):
+            text, offsets = Utterance(given.tokens).located()
+    return text, list(offsets)
+
+
+def _cut_at(ends: set[int], draft: Draft, offsets: list[Place]) -> list[Place]:
+    """Cut tokens where some places of the original text have come to lie."""
+    parts: list[Place] = []
+    for start, end in offsets:
+        origins = draft.origins([(k, k + 1) for k in range(start, end)])
+        pairs = enumerate(pairwise(origins), start + 1)
+        cuts = [k for k, (a, b) in pairs if a != b and (a[1] in ends or b[0] in ends)]
+        parts += pairwise([start, *cuts, end])
+    return parts
+
+
 def _with_negations(atoms: list[Atom]) -> Iterator[Atom]:
     """Make an atom of each ``n't``, which the Penn Treebank cuts out of the middle of a word."""
     index = 0
@@ -267,8 +452,18 @@ def tokenize(text: str, lang: str | None = None) -> Utterance:
     Parameters
     ----------
     text : str
+        Any text.
     lang : str, optional
         Travels on the utterance.
+
+    Returns
+    -------
+    Utterance
+        With the text and the offsets.
+
+    See Also
+    --------
+    parse : Takes raw text, with no need to split it first.
 
     Examples
     --------

@@ -30,6 +30,7 @@ from crosslu.tagger.estimator import parts_of
 from crosslu.tagger.wrapper import Wrapper
 from crosslu.text.conventions import CLOSING
 from crosslu.text.inputs import like, splitter_in
+from crosslu.utils.cache import keeping_text
 
 _MOST_PAIRS = 30_000  # Training texts that an aligner learns from.
 _MOST_GUESSED_LANGUAGES = 3
@@ -178,9 +179,13 @@ class TranslateTest(Wrapper):
                 labels = [*labels, *spell_spans([(name, 0, 3), (name, 3, 4)], 5, self.scheme_)]
         return list(dict.fromkeys([*labels, *[OUTSIDE] * bool(self.scheme_)]))
 
+    @keeping_text(False)
     def translations(self, X: Texts) -> list[tuple[Utterance, Links] | None]:
         """Return what the estimator reads for each foreign row, and its links to that row."""
-        translated, links = self._translate(self._batch(X))
+        batch, readings = self._read(X)
+        translated, links = self._translate(batch)
+        for row in readings.keys() & links.keys():
+            links[row] = sorted({(i, readings[row].owners[j]) for i, j in links[row]})
         return [(u, links[row]) if row in links else None for row, u in enumerate(translated)]
 
     def tag(self, utterances: list[Utterance]) -> list[Frame]:
@@ -254,7 +259,7 @@ class TranslateTest(Wrapper):
         return translated, links
 
     def _split(self, text: str, lang: str, *, trim: bool = False) -> Utterance:
-        utterance = self.splitter_.split(text, lang, trim=trim)
+        utterance = self.splitter_.read(text, lang, trim=trim)
         if len(utterance) > MAX_ALIGNED_TOKENS:  # A translator has run into a loop.
             return Utterance(utterance.tokens[:MAX_ALIGNED_TOKENS], lang)
         return utterance

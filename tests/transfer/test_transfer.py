@@ -183,7 +183,7 @@ def test_columns_of_spans_move_as_spans():
     assert new.X[0].columns == {"ne": ("O", "B-c", "I-c"), "kind": ("", "c", "c")}
 
 
-def test_a_trimmed_closing_mark_does_not_come_back_in_the_translation():
+def test_a_closing_mark_does_not_reach_the_translation():
     class Reversing:
         def translate(self, texts, source, target):
             return [text[::-1].lstrip(".") + "." * text.endswith(".") for text in texts]
@@ -192,7 +192,4 @@ def test_a_trimmed_closing_mark_does_not_come_back_in_the_translation():
     model = cl.TranslateTest(cl.JointTagger(), Reversing(), languages=["xx"])
     model.fit([*X, ["stop", "."]], [*y, ["O", "O"]])
     rows = [model.splitter_.split("olso ot.", "xx", trim=trim) for trim in (True, False)]
-    assert [pair[0].tokens for pair in model.translations(rows)] == [
-        ("to", "oslo"),
-        ("to", "oslo", "."),
-    ]
+    assert [pair[0].tokens for pair in model.translations(rows)] == [("to", "oslo")] * 2

@@ -1,0 +1,60 @@
+"""What the labels of a corpus show about marks that would otherwise be dropped."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from crosslu.core.frame import Frame
+from crosslu.core.utterance import Utterance
+from crosslu.text.atoms import fold
+from crosslu.text.decoration import PICTURE
+from crosslu.text.normaliser import normal_form
+
+_FEWEST_SIGHTINGS, _ONE_INTENT = 3, 0.8
+
+
+def learn_marks(
+    utterances: Sequence[Utterance], frames: Sequence[Frame]
+) -> dict[str, frozenset[str]]:
+    """Return the ``kept`` and ``clinging`` of a ``Splitter``."""
+    kept: set[str] = set()
+    inside: Counter[str] = Counter()
+    intents: defaultdict[str, Counter[str | None]] = defaultdict(Counter)
+    meanings: defaultdict[str, set[tuple[str, str | None]]] = defaultdict(set)
+    for utterance, frame in zip(utterances, frames, strict=True):
+        tokens = utterance.tokens
+        if "".join(tokens).isalnum():
+            continue
+        for place, (word, following) in enumerate(zip(tokens, [*tokens[1:], ""], strict=True)):
+            if len(following) == 1 and not following.isalnum() and word[-1:].isalpha():
+                inside[_key(word + following)] += _votes_for_inside(frame, place + 1)
+            elif word[-1:] == "." and word[-2:-1].isalpha() and following:
+                inside[_key(word)] += 1
+        for _, start, end in frame.spans:
+            if not (value := "".join(tokens[start:end])).isalnum():
+                kept.update(PICTURE.findall(value := normal_form(value).lower()))
+                kept.update([value] * (not any(map(str.isalnum, value))))
+        text = normal_form(" ".join(tokens) if utterance.text is None else utterance.text).lower()
+        pictures = set(PICTURE.findall(text))
+        if pictures and (rest := "".join(filter(str.isalnum, PICTURE.sub("", text)))):
+            for picture in pictures:
+                intents[picture][frame.intent] += 1
+                meanings[rest].add((picture, frame.intent))
+    # A picture beside words counts if it goes with one intent, or alone tells two rows apart.
+    for picture, counts in intents.items():
+        (intent, n), *_ = counts.most_common(1)
+        if intent is not None and n >= max(_FEWEST_SIGHTINGS, _ONE_INTENT * counts.total()):
+            kept.add(picture)
+    for rows in meanings.values():
+        if len({intent for _, intent in rows}) > 1:
+            kept.update(picture for picture, _ in rows)
+    clinging = frozenset(word for word, votes in inside.items() if votes > 0)
+    return {"kept": frozenset(kept - {""}), "clinging": clinging}
+
+
+def _key(word: str) -> str:
+    return fold(normal_form(word))
+
+
+def _votes_for_inside(frame: Frame, mark: int) -> int:
+    """Return 1 if a mark ends a slot, -1 if a slot ends just before it, and else 0."""
+    return sum((end == mark + 1 and start < mark) - (end == mark) for _, start, end in frame.spans)

@@ -1,0 +1,148 @@
+"""A text as a model sees it, and the way from there back to the caller's own tokens."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import regex
+
+from crosslu.core.frame import Frame, Hypothesis
+from crosslu.core.tags import OUTSIDE, Tag, spell_spans
+from crosslu.core.utterance import Utterance
+from crosslu.text.atoms import fold
+from crosslu.text.decoration import balanced
+from crosslu.text.draft import Place
+from crosslu.text.normaliser import normal_form
+
+_INITIALS = regex.compile(r"(?r)(?<!\p{L}\p{M}*)(?:\p{L}\p{M}*[.．]\s*)+\p{L}\p{M}*")
+_FOLLOWING = regex.compile(r" ?[^\w\s]")
+_CONTINUING = {"B": "I", "S": "E", "U": "L"}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Our tokens of a text, beside those that the caller gave.
+
+    Attributes
+    ----------
+    utterance : Utterance
+        What the model sees.
+    text : str
+        The caller's.
+    places, given : sequence of (int, int)
+        Where our tokens, and the caller's, stand in that text.
+    clinging : frozenset of str, optional
+        Words with the mark that belongs to them, as in ``st.``, although it is no token of ours.
+        Without it, no mark was dropped, and none is given back to a value.
+    """
+
+    utterance: Utterance
+    text: str
+    places: Sequence[Place]
+    given: Sequence[Place] = ()
+    clinging: frozenset[str] | None = None
+
+    def value(self, start: int, end: int) -> Place:
+        """Return where the value of a run of our tokens stands in the text."""
+        if self.clinging is None:
+            return self.places[start][0], self.places[end - 1][1]
+        first, last = self._place(start, end)
+        has_dot = self.text[last : last + 1] in (".", "．") and last == self.places[end - 1][1]
+        return first, last + bool(has_dot and _INITIALS.match(self.text, max(0, last - 16), last))
+
+    def within(self, given: Utterance) -> "Reading":
+        """Return the reading with places in an utterance's own text, if it was not that one."""
+        text, offsets = given.located()
+        if text == self.text:
+            return self
+        starts = [start for start, _ in self.given]
+        lasts = [bisect_left(starts, end) - 1 for _, end in self.places]
+        places = [(offsets[a][0], offsets[b][1]) for a, b in zip(self.owners, lasts, strict=True)]
+        return Reading(self.utterance, text, places)
+
+    @cached_property
+    def owners(self) -> list[int]:
+        """For each of our tokens, the caller's token in which it begins."""
+        ends, last = [end for _, end in self.given], len(self.given) - 1
+        return [min(bisect_right(ends, start), last) for start, _ in self.places]
+
+    @cached_property
+    def readers(self) -> list[int | None]:
+        """For each of the caller's tokens, the first of ours that overlaps it, if any does."""
+        ends = [end for _, end in self.places]
+        found = ((bisect_right(ends, start), end) for start, end in self.given)
+        return [k if k < len(ends) and self.places[k][0] < end else None for k, end in found]
+
+    def onto_ours(self, frame: Frame, scheme: str | None) -> Frame:
+        """Move labels from the caller's tokens to ours."""
+        owners = self.owners
+        spans = [(n, bisect_left(owners, a), bisect_left(owners, b)) for n, a, b in frame.spans]
+        tags: list[Tag] = [
+            *spell_spans([s for s in spans if s[1] < s[2]], len(owners), scheme or "bio")
+        ]
+        if scheme is None or not all(isinstance(tag, str) for tag in frame.tags):
+            for token, owner in enumerate(owners):
+                is_alone = owners[max(0, token - 1) : token + 2].count(owner) == 1
+                if is_alone or scheme is None:
+                    tags[token] = frame.tags[owner]
+                elif not isinstance(frame.tags[owner], str):
+                    tags[token] = None
+        return Frame(tags, frame.intent, frame.weight, frame.group)
+
+    def onto_given(self, frame: Frame, scheme: str | None) -> tuple[Frame, list[int]]:
+        """Move a frame to the caller's tokens, and tell which of its spans found room there.
+
+        A span takes the tokens that it covers at least half of, or else the first that it touches.
+        """
+        spans, origins, free = [], [], 0
+        for number, (name, start, end) in enumerate(frame.spans):
+            left, right = self._place(start, end)
+            first = max(free, self.owners[start])
+            stop = bisect_left(self.given, (right,))
+            if stop - first > 1 and not _covers(left, right, self.given[stop - 1]):
+                stop -= 1
+            if stop - first > 1 and not _covers(left, right, self.given[first]):
+                first += 1
+            if first < stop:
+                spans.append((name, first, free := stop))
+                origins.append(number)
+        return Frame(spell_spans(spans, len(self.given), scheme or "bio"), frame.intent), origins
+
+    def ranked_on_given(self, ranked: list[Hypothesis], scheme: str | None) -> list[Hypothesis]:
+        """Move hypotheses to the caller's tokens. Of those that become equal, the first stays."""
+        distinct: dict[Frame, Hypothesis] = {}
+        for old in ranked:
+            frame, origins = self.onto_given(old.frame, scheme)
+            values = old.span_translations and tuple(old.span_translations[k] for k in origins)
+            confidences = tuple(old.span_confidences[k] for k in origins)
+            new = replace(old, frame=frame, span_confidences=confidences, span_translations=values)
+            distinct.setdefault(frame, new)
+        return list(distinct.values())
+
+    def marginals_on_given(self, marginals: np.ndarray, labels: list[str]) -> np.ndarray:
+        """Give each of the caller's tokens the marginals of ours. One that we drop is outside."""
+        moved = np.zeros((len(self.given), len(labels)))
+        for token, ours in enumerate(self.readers):
+            if ours is None:
+                moved[token] = np.equal(labels, OUTSIDE) if OUTSIDE in labels else 1 / len(labels)
+            elif self.owners[ours] == token:
+                moved[token] = marginals[ours]
+            else:
+                inner = [_CONTINUING.get(label[0], label[0]) + label[1:] for label in labels]
+                columns = [labels.index(t) if t in labels else k for k, t in enumerate(inner)]
+                np.add.at(moved[token], columns, marginals[ours])
+        return moved
+
+    def _place(self, start: int, end: int) -> Place:
+        first, (last_start, last) = self.places[start][0], self.places[end - 1]
+        if mark := self.clinging and _FOLLOWING.match(self.text, last):
+            is_free = end == len(self.places) or mark.end() <= self.places[end][0]
+            word = normal_form(self.text[last_start:last] + mark[0][-1])
+            last = mark.end() if is_free and fold(word) in (self.clinging or ()) else last
+        return balanced(self.text, first, last)
+
+
+def _covers(left: int, right: int, place: Place) -> bool:
+    return 2 * (min(right, place[1]) - max(left, place[0])) >= place[1] - place[0]
