@@ -1,5 +1,6 @@
 """``crosslu augment``."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -36,14 +37,16 @@ def augment(
     allow_loss: flags.AllowLoss = False,
     as_json: flags.AsJson = False,
     *,
-    reading: flags.Reading,
+    reading: flags.ReadOptions,
 ) -> None:
     """Write translated, round-tripped or misheard copies of a corpus, and a report.
 
     Example: crosslu augment train.conll --lang en --to es -o es.jsonl
     """
     from crosslu.cli.recipes import make_translator
+    from crosslu.corpora.catalog import FORMATS
     from crosslu.corpora.writer import output_format
+    from crosslu.text.identity import group_of_copies
 
     codes = flags.split_commas(to or pivot)
     if sum(map(bool, [to, pivot, speech or heard])) != 1 or not (codes or speech or heard):
@@ -55,6 +58,11 @@ def augment(
         flags.refuse_to_overwrite(path, [corpus, Path(translator), *(heard or ())])
         flags.check_writable(path)
     written = output_format(output, output_as)
+    if not FORMATS[written].has_groups:
+        raise InputError(
+            f"The {written} format cannot say which row a copy comes from, so a split could test "
+            "on copies of its training rows: write another, such as .jsonl or .conll."
+        )
     data = flags.read(corpus, lang, reading)
     source = flags.source_language(data.X, codes, lang)
     options: dict[str, Any] = {"source": source, "n_variants": variants, "random_state": seed}
@@ -70,7 +78,8 @@ def augment(
         if heard:
             texts = (read_text(path, reading.encoding).removesuffix("\n") for path in heard)
             augmenter.fit(*(text.split("\n") for text in texts))
-    new = augmenter.augment(data.X, data.y)
+    grouped = [replace(f, group=group_of_copies(u, f)) for u, f in zip(data.X, data.y, strict=True)]
+    new = augmenter.augment(data.X, grouped)
     if not new.X:
         raise InputError(f"No rows are left to write: {new.report}.")
     rows = [crosslu.Utterance(u.tokens, u.lang, columns=u.columns) for u in new.X]

@@ -38,7 +38,7 @@ def compare(
     fresh: Annotated[bool, Option("--fresh", help="Neither reuse nor keep runs.")] = False,
     as_json: flags.AsJson = False,
     *,
-    reading: flags.Reading,
+    reading: flags.ReadOptions,
 ) -> None:
     """Compare models, and write a report. Without a test corpus, cross-validate.
 
@@ -59,7 +59,7 @@ def compare(
     if files[0].lower().endswith(".toml"):
         if (
             files[1:]
-            or reading != flags.Reading()
+            or reading != flags.ReadOptions()
             or test_split
             or to
             or model

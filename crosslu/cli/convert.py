@@ -20,7 +20,7 @@ def convert(
     allow_loss: flags.AllowLoss = False,
     lang: flags.Lang = None,
     *,
-    reading: flags.Reading,
+    reading: flags.ReadOptions,
 ) -> None:
     """Write a corpus in another format.
 
@@ -28,9 +28,10 @@ def convert(
     """
     from crosslu.corpora.splits import locate
 
-    flags.refuse_to_overwrite(output, [locate(user_path(corpus), lang, reading.split)])
+    flags.refuse_to_overwrite(output, [locate(user_path(corpus), lang, reading)])
     data = flags.read(corpus, lang, reading, one_split=not allow_loss)
     left_out = [*data.unread, *(f"the list {name}" for name in data.gazetteers)]
+    left_out += ["the synonyms"] * bool(data.synonyms) + ["the patterns"] * bool(data.patterns)
     if left_out := left_out + ["the splits"] * (len(data.splits) > 1):
         warnings.warn(f"Not carried over: {', '.join(left_out)}.", stacklevel=1)
     crosslu.save_corpus(output, data.X, data.y, to, allow_loss=allow_loss)

@@ -15,7 +15,7 @@ def evaluate(
     as_json: flags.AsJson = False,
     allow_remote: flags.AllowRemote = False,
     *,
-    reading: flags.Reading,
+    reading: flags.ReadOptions,
 ) -> None:
     """Score a model on a labelled corpus.
 

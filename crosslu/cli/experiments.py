@@ -17,9 +17,9 @@ from crosslu.cli import recipes
 from crosslu.core.errors import InputError
 from crosslu.core.languages import primary_language
 from crosslu.core.parameters import as_list
-from crosslu.corpora.formats.folder import parallel_files
-from crosslu.corpora.options import Reading
+from crosslu.corpora.options import ReadOptions
 from crosslu.corpora.reader import read_corpus
+from crosslu.corpora.splits import is_one_corpus
 from crosslu.evaluation.parameter_files import named_paths
 from crosslu.tagger.folds import UtteranceFolds
 from crosslu.transfer.ported import STRATEGIES
@@ -31,7 +31,7 @@ _NUMBER, _NAMES = (int, float), (str, list)
 _TRANSLATOR = {"translator": str, "mt_model": str, "mt_url": str}
 _EXPERIMENT = {"train": (str, dict, list), "tests": dict, "models": dict, "lang": str}
 _EXPERIMENT |= {"seeds": list, "cv": int, "baseline": str, **_TRANSLATOR}
-_READING = {"lang": str} | {option.name: option.metadata["kinds"] for option in fields(Reading)}
+_READING = {"lang": str} | {option.name: option.metadata["kinds"] for option in fields(ReadOptions)}
 _CORPUS = {"path": str, "corpus": str, "rows": int, **_READING}
 _MODEL: dict[str, Any] = {
     "model": str,
@@ -122,7 +122,8 @@ def _corpus(
         root = cl.fetch_corpus(part["corpus"]) if "corpus" in part else folder
         path = root / user_path(part.get("path", ""))
         options: dict[str, Any] = {key: part[key] for key in _READING if key in part}
-        is_open = guess and "lang" not in part and (path.is_file() or parallel_files(path))
+        options["lists_suffice"] = len(as_list(given)) > 1
+        is_open = guess and "lang" not in part and is_one_corpus(path)
         corpus = read_corpus(path, options.pop("lang", None if is_open else lang), **options)
         if is_open and not all(u.lang for u in corpus.X):
             corpus = read_corpus(path, guess(path, [u for u in corpus.X if not u.lang]), **options)

@@ -4,7 +4,7 @@ import inspect
 import json
 import os
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import fields
 from enum import StrEnum
@@ -16,7 +16,7 @@ from typer import Argument, Option
 
 import crosslu
 from crosslu.core.errors import InputError
-from crosslu.corpora.options import Reading
+from crosslu.corpora.options import ReadOptions
 from crosslu.utils.files import user_path
 
 if TYPE_CHECKING:
@@ -71,10 +71,10 @@ def check_writable(output: Path) -> None:
 
 
 def reads_corpora(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command one option for each field of its parameter ``reading``, a ``Reading``."""
+    """Give a command one option for each field of its parameter ``reading``, a ``ReadOptions``."""
     signature = inspect.signature(command)
     parameters = [p for p in signature.parameters.values() if p.name != "reading"]
-    for option in fields(Reading):
+    for option in fields(ReadOptions):
         flag = Option(help=option.metadata["help"])
         parameters.append(
             inspect.Parameter(
@@ -87,7 +87,9 @@ def reads_corpora(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**given: Any) -> None:
-        reading = Reading(**{option.name: given.pop(option.name) for option in fields(Reading)})
+        reading = ReadOptions(
+            **{option.name: given.pop(option.name) for option in fields(ReadOptions)}
+        )
         command(reading=reading, **given)
 
     vars(run)["__signature__"] = signature.replace(parameters=parameters)
@@ -95,16 +97,31 @@ def reads_corpora(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def read(path: Path, lang: str | None, reading: Reading, *, one_split: bool = True) -> "Corpus":
+def read(
+    path: Path,
+    lang: str | None,
+    reading: ReadOptions,
+    *,
+    one_split: bool = True,
+    lists_suffice: bool = False,
+) -> "Corpus":
     """Read a corpus. With ``one_split``, refuse one that mixes training and test rows."""
     from crosslu.corpora.reader import read_corpus
 
-    corpus = read_corpus(path, lang, **vars(reading))
+    corpus = read_corpus(path, lang, lists_suffice=lists_suffice, **vars(reading))
     if one_split and len(corpus.splits) > 1:
         raise InputError(
             f"{path} holds the splits {', '.join(corpus.splits)}: choose one with --split."
         )
     return corpus
+
+
+def read_all(paths: Sequence[Path], lang: str | None, reading: ReadOptions) -> list["Corpus"]:
+    """Read corpora, of which all but one may hold lookup tables or synonyms alone."""
+    corpora = [read(path, lang, reading, lists_suffice=len(paths) > 1) for path in paths]
+    if not any(corpus.X for corpus in corpora):
+        raise InputError(f"{paths[0]} and the other files hold no utterances, only lists.")
+    return corpora
 
 
 def split_commas(given: Iterable[str] | None) -> list[str]:
@@ -145,7 +162,8 @@ def warn_of_unstated_language(model: Any) -> None:
     for tagger in taggers_in(model):
         if isinstance(tagger, crosslu.TranslateTest) and (others := " or ".join(tagger.aligners_)):
             warnings.warn(
-                f"Reading the input as {tagger.primary_}; for {others}, add --lang.", stacklevel=1
+                f"Reading the input as {tagger.primary_}; for {others}, add --lang.",
+                stacklevel=1,
             )
 
 

@@ -22,7 +22,7 @@ def inspect(
     as_json: flags.AsJson = False,
     lang: flags.Lang = None,
     *,
-    reading: flags.Reading,
+    reading: flags.ReadOptions,
 ) -> None:
     """Show a corpus's sizes, labels, conflicts and overlap, or a model's strongest features.
 

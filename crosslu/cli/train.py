@@ -50,7 +50,7 @@ def train(
     dask: flags.Dask = None,
     as_json: flags.AsJson = False,
     *,
-    reading: flags.Reading,
+    reading: flags.ReadOptions,
 ) -> None:
     """Train a model, and port it to other languages if asked.
 
@@ -69,7 +69,7 @@ def train(
     choices: dict[str, str] = {}
     if pick or corpora[0].suffix.lower() == ".toml":
         others = [corpora[1:], lang, search, to, speech, vectors, encoder, seed]
-        if any(others) or (model, reading) != ("crf", flags.Reading()):
+        if any(others) or (model, reading) != ("crf", flags.ReadOptions()):
             raise InputError("With an experiment file, give only --pick and --output.")
         estimator, X, y = _picked(corpora[0], pick, output)
     else:
@@ -79,14 +79,14 @@ def train(
 
         if dask and not search:
             raise InputError("--dask is for --search.")
-        parts = [flags.read(path, lang, reading) for path in corpora]
+        parts = flags.read_all(corpora, lang, reading)
         if labelled:
             main = [frame for part in parts for frame in part.y]
             parts.append(flags.read(labelled, targets[0], reading))
             if not allow_new_labels:
                 check_known_labels(main, parts[-1].y, str(labelled))
         X, y = [u for part in parts for u in part.X], [frame for part in parts for frame in part.y]
-        if any({"synonym", "synonyms"}.intersection(part.unread) for part in parts):
+        if any(any(values.values()) for part in parts for values in part.synonyms.values()):
             warnings.warn(
                 "Synonyms are not learned: a slot's value is the user's own words.", stacklevel=1
             )

@@ -27,9 +27,11 @@ def summarise(train: Corpus, test: Corpus | None = None) -> dict[str, Any]:
         facts, seen = _facts(test), set(map(content_of, train.X))
         for kind in "intents", "slots":
             facts[f"{kind}_only_in_test"] = _only(facts[kind], summary["corpus"][kind])
-        origins = {frame.group for frame in train.y} | set(map(origin_of, seen))
+        copied = {frame.group for frame in train.y if is_origin(frame.group)}
+        has_copies = any(is_origin(frame.group) for frame in test.y)
+        origins = copied.union(map(origin_of, train.X if has_copies else ()))
         facts["also_in_training"] = sum(
-            origin_of(content_of(u)) in origins or (is_origin(f.group) and f.group in origins)
+            content_of(u) in seen or f.group in origins or bool(copied and origin_of(u) in copied)
             for u, f in zip(test.X, test.y, strict=True)
         )
         summary["test"] = facts
@@ -84,6 +86,8 @@ def _facts(corpus: Corpus) -> dict[str, Any]:
         "languages": _counted(utterance.lang for utterance in corpus.X),
         "columns": sorted({name for utterance in corpus.X for name in utterance.columns or ()}),
         "gazetteers": {name: len(names) for name, names in corpus.gazetteers.items()},
+        "synonyms": {name: len(values) for name, values in corpus.synonyms.items()},
+        "patterns": {name: len(patterns) for name, patterns in corpus.patterns.items()},
         "unread_fields": corpus.unread,
         "without_intent": len(corpus.y) - sum(intents.values()),
         "intents": intents,

@@ -5,27 +5,34 @@ import re
 from collections.abc import Iterable, Iterator
 
 from crosslu.core.errors import InputError
+from crosslu.corpora.lexicon import ROLE
+from crosslu.corpora.options import hint
+from crosslu.corpora.source import Source
 from crosslu.corpora.spans import Piece
-
-ROLE = "@"
-"""Joins an entity and its role into a slot name, as in ``city@departure``."""
 
 _RASA = re.compile(
     r"\[(?P<value>[^\[\]]*+)\]"
-    r"(?:\((?P<name>[^()\[\]:]++)(?P<synonym>:[^()\[\]]*+)?\)"
+    r"(?:\((?P<name>[^()\[\]:]++)(?::(?!//)(?P<synonym>[^()\[\]]*+))?\)"
     r"|(?P<json>\{[^{}]*+\}|\[\s*+\{[^\[\]]*+\]))"
 )
 _RASA_START = re.compile(r"\](?:[({]|\[\s*\{)")
 _BRACKETS = re.compile(r"\\[\[\]\\]|\[(?P<inside>(?:\\.|[^\[\]\\])*+)\]|[\[\]]", re.DOTALL)
 _PLAIN_MARK = re.compile(r"\[([^\W\d][\w./-]*+) : ([^\[\]\\]*+)\]")
+_SURE_MARK = re.compile(r"\[[^\W\d][\w./@-]*+ ?: ?[^\[\]/][^\[\]]*+\]")
 _COLONS = (re.compile(r"\s:\s"), re.compile("[:：]"))
+_ADDRESS = re.compile(r"\s*+(?:[a-z]++://|mailto:|www\.|[a-z]:\\)", re.IGNORECASE)
 _ESCAPE = re.compile(r"\\([\[\]\\])")
 _NEEDS_ESCAPE = re.compile(r"[\[\]\\]")
 
 
-def read_marks(text: str, unread: set[str]) -> Iterator[Piece]:
+def has_marks(text: str) -> bool:
+    """Tell whether a text surely has a marked slot."""
+    return "[" in text and bool(_SURE_MARK.search(text) or _RASA.search(text))
+
+
+def read_marks(text: str, source: Source) -> Iterator[Piece]:
     """Yield the pieces of a text with ``[slot : value]`` marks, or else with Rasa's."""
-    parts = _PLAIN_MARK.split(text)
+    parts = _PLAIN_MARK.split(text) if "[" in text else [text]
     if not _NEEDS_ESCAPE.search("".join(parts[::3])):
         yield parts[0], None
         for index in range(1, len(parts), 3):
@@ -33,7 +40,7 @@ def read_marks(text: str, unread: set[str]) -> Iterator[Piece]:
             yield parts[index + 2], None
         return
     if _RASA.search(text) and not re.search(r"\\\[|\s:\s", text):
-        yield from read_rasa_marks(text, unread)
+        yield from read_rasa_marks(text, source)
         return
     position = 0
     for match in _BRACKETS.finditer(text):
@@ -56,7 +63,7 @@ def read_marks(text: str, unread: set[str]) -> Iterator[Piece]:
 def _named(inside: str) -> Piece | None:
     for colon in _COLONS:
         name, *value = (_ESCAPE.sub(r"\1", part.strip()) for part in colon.split(inside, 1))
-        if value and not name.isdecimal():
+        if value and not (name.isdecimal() or _ADDRESS.match(inside)):
             return value[0], name
     return None
 
@@ -73,14 +80,17 @@ def write_marks(pieces: Iterable[Piece]) -> str:
     )
 
 
-def read_rasa_marks(text: str, unread: set[str]) -> Iterator[Piece]:
+def read_rasa_marks(text: str, source: Source) -> Iterator[Piece]:
     """Yield the pieces of a Rasa example."""
     position = 0
     for match in _RASA.finditer(text):
         yield _unmarked(text[position : match.start()]), None
-        if match["synonym"]:
-            unread.add("value")
-        yield match["value"], match["name"] or _rasa_name(match["json"], unread)
+        name, value = match["name"], match["synonym"]
+        if not name:
+            name, value = _rasa_entity(match["json"], source)
+        if value:
+            source.lexicon.add_synonyms(name.strip(), value.strip(), [match["value"].strip()])
+        yield match["value"], name
         position = match.end()
     yield _unmarked(text[position:]), None
 
@@ -91,19 +101,23 @@ def _unmarked(text: str) -> str:
     return text
 
 
-def _rasa_name(annotation: str, unread: set[str]) -> str:
+def _rasa_entity(annotation: str, source: Source) -> tuple[str, str]:
+    """Return the slot and any normalised value."""
     try:
         entity = json.loads(annotation)
     except (ValueError, RecursionError):
         entity = None
     if isinstance(entity, list):
-        if len(entity) != 1:
-            raise InputError(f"one value has {len(entity)} entities: keep one of them")
+        if len(entity) != 1 and source.reading.nested == "raise":
+            raise InputError(
+                f"one value has {len(entity)} entities: keep one of them, or the first with "
+                f"{hint('nested', 'outer')}"
+            )
         entity = entity[0]
     if not (isinstance(entity, dict) and isinstance(entity.get("entity"), str)):
         raise InputError(f'broken entity {annotation:.60}: write {{"entity": "name"}}')
-    unread.update(entity.keys() - {"entity", "role"})
-    return with_role(entity["entity"], entity.get("role"))
+    source.unread.update(entity.keys() - {"entity", "role", "value"})
+    return with_role(entity["entity"], entity.get("role")), str(entity.get("value") or "")
 
 
 def with_role(name: str, role: object) -> str:

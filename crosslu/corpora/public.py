@@ -53,6 +53,7 @@ def fetch_corpus(name: str, *, mirror: str | None = None, quiet: bool = False) -
     Parameters
     ----------
     name : {"atis", "snips", "mit_restaurant", "fb_mtod", "xsid"}
+        The corpus.
     mirror : str, optional
         An address that stands in for ``https://raw.githubusercontent.com``. By default
         ``CROSSLU_MIRROR``, if that is set.
@@ -63,6 +64,15 @@ def fetch_corpus(name: str, *, mirror: str | None = None, quiet: bool = False) -
     -------
     Path
         To pass to :func:`load_corpus` with ``split`` and ``lang``.
+
+    See Also
+    --------
+    load_corpus : Reads it.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> X, y = cl.load_corpus(cl.fetch_corpus("snips"), split="test")  # doctest: +SKIP
     """
     path = fetch_file(name, mirror=mirror)
     if not quiet:

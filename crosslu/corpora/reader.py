@@ -1,8 +1,10 @@
 """Loading a corpus: one path from any format's rows to checked utterances and frames."""
 
 import gc
+import re
 import unicodedata
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -18,18 +20,36 @@ from crosslu.core.limits import MAX_LABELS
 from crosslu.core.parameters import check_choice
 from crosslu.core.tags import Tag
 from crosslu.core.utterance import Utterance, with_fitting
-from crosslu.corpora.catalog import FORMATS, detect_format
+from crosslu.corpora.catalog import FORMATS
+from crosslu.corpora.counting import choose_counting, settle
+from crosslu.corpora.detection import detect_format
+from crosslu.corpora.documents import Malformed
 from crosslu.corpora.fields import split_of
+from crosslu.corpora.lexicon import Synonyms
+from crosslu.corpora.options import Fields, Fill, LabelNames, ReadOptions, hint
 from crosslu.corpora.source import NO_INTENT, Row, Source, composed
 from crosslu.corpora.splits import locate, name_parts
 from crosslu.corpora.tag_schemes import TagReader
 from crosslu.utils.files import PathLike, user_path
 
 _LISTED = 5
+_NUMBER = re.compile(r"-?\d+")
+_PIECE_OF_LIST = re.compile(r"""\[?['"]\w.*['"][,\]]?|\[O,?|O[,\]]""")
 
 
 class CorpusWarning(UserWarning):
-    """Rows were skipped, repaired or mixed, or something was left out in writing."""
+    """Rows were skipped, repaired or mixed, or something was left out in writing.
+
+    See Also
+    --------
+    load_corpus, save_corpus : The functions that give it.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="error", category=CorpusWarning):
+    ...     X, y = load_corpus("train.csv", errors="repair")  # doctest: +SKIP
+    """
 
 
 @dataclass(frozen=True)
@@ -44,9 +64,14 @@ class Corpus:
     splits : list of str
         The splits that the rows state.
     gazetteers : dict of str to list of str
-        Rasa's lookup tables, or the values of Snips entities.
+        Lookup tables and the values of entities, by their names in the file.
     unread : list of str
         The fields that were passed over, such as ``id``.
+    synonyms : dict of str to dict of str to list of str
+        For each slot, its canonical values and the other words for each. What no slot uses is
+        under its entity's name, or under ``""`` if the file ties it to none.
+    patterns : dict of str to list of str
+        Regular expressions by their names in the file, in the platform's own dialect.
     """
 
     X: list[Utterance]
@@ -55,6 +80,8 @@ class Corpus:
     splits: list[str]
     gazetteers: dict[str, list[str]]
     unread: list[str]
+    synonyms: Synonyms
+    patterns: dict[str, list[str]]
 
 
 def load_corpus(
@@ -66,49 +93,122 @@ def load_corpus(
     encoding: str = "utf-8",
     columns: Sequence[str] | None = None,
     errors: str = "raise",
+    fields: Fields | str | None = None,
+    label_names: LabelNames | None = None,
+    offsets: str = "auto",
+    scheme: str = "auto",
+    nested: str = "raise",
+    blank_intents: str = "auto",
+    sheet: Sequence[str] | None = None,
+    fill: Fill | str | None = None,
 ) -> tuple[list[Utterance], list[Frame]]:
     """Read labelled utterances.
+
+    What a file leaves in doubt is an error, which names the option that settles it.
 
     Parameters
     ----------
     path : path
-        A file, a folder with ``seq.in``, or a folder in which ``lang`` and ``split`` pick one.
+        A file, a folder or zip archive that is one corpus, or a folder in which ``lang`` and
+        ``split`` pick one.
     lang : str, optional
         The language of the rows, where the file states none.
     split : str, optional
         Such as ``"train"``, ``"dev"`` or ``"test"``. By default every row of a file is read.
     format : str, default="auto"
-        ``"conll"``, ``"folder"``, ``"atis"``, ``"pairs"``, ``"jsonl"``, ``"massive"``,
-        ``"snips"``, ``"rasa"``, ``"csv"``, ``"tsv"`` or ``"multiatis"``.
+        A format's name in the manual, such as ``"conll"``, ``"csv"``, ``"jsonl"`` or ``"rasa"``.
     encoding : str, default="utf-8"
+        The encoding of text files.
     columns : sequence of str, optional
         Names for the CoNLL columns that hold neither tokens nor tags.
     errors : {"raise", "skip", "repair"}, default="raise"
         ``"skip"`` leaves bad rows out, and ``"repair"`` mends broken tags. Either one gives its
         count in a ``CorpusWarning``.
+    fields : mapping, optional
+        The column or key of a field, by name or by number from 1: ``{"text": "Frage", "intent":
+        2}``. ``None`` says that the rows have no such field.
+    label_names : sequence of str, or mapping of int to str, optional
+        The names of numbered tags or slots or, where those have names, of numbered intents.
+    offsets : str, default="auto"
+        What spans count: ``"characters"``, ``"utf16"``, ``"bytes"``, ``"tokens"`` or
+        ``"composed"`` characters, each also with ``"-inclusive"``, or ``"characters-from-1"``.
+    scheme : {"auto", "io", "plain"}, default="auto"
+        Whether tags without a prefix are the names of slots, or labels to keep as they are.
+    nested : {"raise", "outer", "inner"}, default="raise"
+        Which to keep of two slots that overlap.
+    blank_intents : {"auto", "above", "none"}, default="auto"
+        What a blank intent cell in a table means.
+    sheet : str or sequence of str, optional
+        The sheets of a workbook to read.
+    fill : mapping of str to sequence of str, optional
+        Values for a slot or entity that a template names, such as Alexa's ``AMAZON.DATE``.
 
     Returns
     -------
     X : list of Utterance
+        The utterances, with composed accents.
     y : list of Frame
-        Span tags come as valid BIO, whichever scheme the file uses.
+        Their labels. Span tags come as valid BIO, whichever scheme the file uses.
+
+    See Also
+    --------
+    save_corpus : Writes a corpus.
+    load_gazetteers : Reads the lists of names in a platform's files.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "train.csv")
+    ...     _ = path.write_text("text,intent\\nto [city : Oslo],travel")
+    ...     X, y = load_corpus(path, lang="en")
+    >>> X[0].tokens, y[0].tags, y[0].intent
+    (('to', 'Oslo'), ('O', 'B-city'), 'travel')
     """
-    corpus = read_corpus(
-        path, lang, split, format, encoding=encoding, columns=columns, errors=errors
-    )
+    corpus = read_corpus(**locals())
     if len(corpus.splits) > 1:
         message = f"{path} holds the splits {', '.join(corpus.splits)}: pass split= for just one."
         warnings.warn(message, CorpusWarning, stacklevel=2)
     return corpus.X, corpus.y
 
 
-def load_gazetteers(path: PathLike, *, encoding: str = "utf-8") -> dict[str, list[str]]:
-    """Return the lookup tables of a Rasa file, or the entity values of a Snips data set."""
-    source = Source(user_path(path), encoding)
-    list(FORMATS[detect_format(source)].read(source))
-    if not source.gazetteers:
-        raise source.error("found no Rasa lookup table and no values of a Snips entity")
-    return source.gazetteers
+def load_gazetteers(
+    path: PathLike, *, encoding: str = "utf-8", lang: str | None = None
+) -> dict[str, list[str]]:
+    """Return the lookup tables and entity values in the files of a platform such as Rasa.
+
+    Parameters
+    ----------
+    path : path
+        A file, folder or archive, which need not hold any utterance.
+    encoding : str, default="utf-8"
+        The encoding of its files.
+    lang : str, optional
+        The language, where there are lists in several.
+
+    Returns
+    -------
+    dict of str to list of str
+        The names in each list.
+
+    See Also
+    --------
+    WindowFeatures : Takes them as ``gazetteers``.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "nlu.yml")
+    ...     _ = path.write_text("nlu: [{lookup: city, examples: [Graz, Lyon]}]")
+    ...     load_gazetteers(path)
+    {'city': ['Graz', 'Lyon']}
+    """
+    source = _opened(user_path(path), lang, ReadOptions(encoding=encoding))
+    _rows(source, detect_format(source))
+    if not source.lexicon.gazetteers:
+        raise source.error("found no lookup table and no values of an entity")
+    return source.lexicon.gazetteers
 
 
 def read_corpus(
@@ -117,30 +217,60 @@ def read_corpus(
     split: str | None = None,
     format: str = "auto",
     *,
-    encoding: str = "utf-8",
-    columns: Sequence[str] | None = None,
-    errors: str = "raise",
+    lists_suffice: bool = False,
+    **options: Any,
 ) -> Corpus:
-    """Read a corpus as :func:`load_corpus` does, and also return what else its file holds."""
+    """Read a corpus as :func:`load_corpus` does, and also return what else its file holds.
+
+    With ``lists_suffice``, a file of lookup tables or synonyms alone is no error.
+    """
     check_choice("format", format, ["auto", *FORMATS])
-    check_choice("errors", errors, ["raise", "skip", "repair"])
+    reading = ReadOptions(split, format, **options)
     Utterance((), lang)
     given = user_path(path)
-    names = [name.strip() for name in columns.split(",")] if isinstance(columns, str) else columns
-    source = Source(locate(given, lang, split), encoding, names)
+    source = _opened(given, lang, reading)
     if format == "auto":
         format = detect_format(source)
     with _without_collection():
-        rows = _compact(FORMATS[format].read(source))
-        if split is not None:
+        rows = _rows(source, format)
+        counting = choose_counting(source, rows)
+        if split is not None and rows:
             rows = _rows_of_split(source, rows, split_of(split), given)
-        X, y, repaired = _convert(source, rows, lang, repair=errors == "repair")
+        rows = _compact(_settled(source, rows, counting))
+        X, y, repaired = _convert(source, rows, lang, repair=reading.errors == "repair")
         splits = sorted({split_of(name) for name in {row.split for row in rows} if name})
         del rows
-    _report(source, errors, repaired)
-    if not X:
-        raise source.error(f"found no utterances in the {format} format")
-    return Corpus(X, y, format, splits, source.gazetteers, sorted(source.unread))
+    _report(source, reading.errors, repaired)
+    lexicon = source.lexicon
+    if not (X or (lists_suffice and lexicon)):
+        lists = ", only lists: give it with a corpus, or to load_gazetteers" if lexicon else ""
+        raise source.error(f"found no utterances in the {format} format{lists}")
+    synonyms, unread = lexicon.synonyms_by_slot(X, y), sorted(source.unread)
+    return Corpus(X, y, format, splits, lexicon.gazetteers, unread, synonyms, lexicon.patterns)
+
+
+def _opened(path: Path, lang: str | None, reading: ReadOptions) -> Source:
+    source = Source(locate(path, lang, reading), reading, lang)
+    is_archive = source.path.suffix.lower() == ".zip" and len(source.members) == 1
+    return source.part(source.members[0]) if is_archive else source
+
+
+def _rows(source: Source, format: str) -> list[Row]:
+    try:
+        return _compact(FORMATS[format].read(source))
+    except Malformed as error:
+        raise source.error(f"{error}, in the {format} format") from None
+
+
+def _settled(source: Source, rows: list[Row], counting: str) -> Iterator[Row]:
+    for row in rows:
+        try:
+            if row.claims is not None:
+                settle(row, counting, source)
+        except InputError as error:
+            source.problems.append((row.line, str(error)))
+        else:
+            yield row
 
 
 @contextmanager
@@ -190,9 +320,9 @@ def _convert(
     """Return the good rows and how many were repaired, and note the bad ones in ``source``."""
     languages = _languages(source, {row.lang for row in rows}, lang)
     sequences = {row.tags for row in rows}
-    reader = _tag_reader(source, sequences)
+    reader = _tag_reader(source, sequences, rows)
     valid = {tags: (reader.valid(tags), reader.broken.isdisjoint(tags)) for tags in sequences}
-    intents = {intent: _intent(intent) for intent in {row.intent for row in rows}}
+    intents = {intent: _intent(source, intent) for intent in {row.intent for row in rows}}
     X, y, repaired = [], [], 0
     for row in rows:
         line = row.line
@@ -242,18 +372,33 @@ def _languages(
     return dict(codes)
 
 
-def _tag_reader(source: Source, sequences: Iterable[Sequence[Tag]]) -> TagReader:
+def _tag_reader(source: Source, sequences: set[tuple[Tag, ...]], rows: list[Row]) -> TagReader:
+    """Check the tags as a whole, and return what respells them."""
     tags = {tag for tag in set(chain.from_iterable(sequences)) if isinstance(tag, str)}
     if len(tags) > MAX_LABELS:
         raise source.error(
             f"there are {len(tags):,} distinct tags, and the limit is {MAX_LABELS:,}: check "
             "that the file is in the format it is read as, with tokens and tags in their places"
         )
-    return TagReader(tags)
+    names, scheme = {tag: tag for tag in sorted(tags)}, source.reading.scheme
+    if scheme != "plain" and tags - {"O"} and all(map(_NUMBER.fullmatch, tags - {"O"})):
+        try:
+            names |= {tag: source.name_of(tag, "O,B-city,I-city") for tag in names if tag != "O"}
+        except InputError as error:
+            raise source.error(f"{error}, or keep numbers with {hint('scheme', 'plain')}") from None
+    for tag in filter(_PIECE_OF_LIST.fullmatch, names if scheme != "plain" else ()):
+        raise source.error(f"the tag {tag} is a piece of a list: part the tags by spaces alone")
+    if len(rows) > 4 and max(map(len, sequences)) == 1 and any(t[:2] == "I-" for t in tags):
+        raise source.error("each utterance has one token: put the tokens of a sentence together")
+    return TagReader(names, scheme, lambda: Counter(tag for row in rows for tag in row.tags))
 
 
-def _intent(written: str | None) -> str | None:
+def _intent(source: Source, written: str | None) -> str | None:
     intent = composed((written or "").strip())
+    if source.label_names and not source.names_used and _NUMBER.fullmatch(intent):
+        if intent not in source.label_names:
+            raise source.error(f"label_names has no name for the intent {intent}: add one")
+        return source.label_names[intent]
     return None if intent in ("", NO_INTENT) else intent
 
 

@@ -1,208 +1,199 @@
 """A row from named fields, be they the keys of a JSON object or the cells of a table."""
 
-import re
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
 from crosslu.core.utterance import Utterance
-from crosslu.corpora.fields import field_of
-from crosslu.corpora.marks import read_marks, with_role
-from crosslu.corpora.source import Row, composed, number, words
-from crosslu.corpora.spans import CharSpan, join_pieces, move_spans, row_from_spans
-from crosslu.text.atoms import spaced_words
+from crosslu.corpora.cells import listed, unpacked
+from crosslu.corpora.claims import index, read_claims
+from crosslu.corpora.documents import Object
+from crosslu.corpora.layout import SAMPLE, Layout
+from crosslu.corpora.marks import read_marks
+from crosslu.corpora.source import Place, Row, Source, number, spread
+from crosslu.corpora.spans import find_values, join_pieces, move_spans, row_from_spans
+from crosslu.corpora.trees import is_tree, read_tree
+from crosslu.text.atoms import join_tokens, spaced_words
 
-_SPAN_KEYS = (
-    ("start", "start_offset", "start_char", "begin"),
-    ("end", "end_offset", "end_char", "exclusive_end"),
-    ("name", "slot", "slot_name", "label", "entity", "type"),
-    ("role",),
-    ("text", "value"),
-)
-_NEAR = 8
-_TAG = re.compile(r"O$|[BIES]-.")
+_TOKEN_KEYS = ("text", "surface", "orth", "word", "token", "form")
 
 
-def map_fields(names: Iterable[str], unread: set[str]) -> dict[str, str]:
-    """Return the name that stands for each field, and note the names that stand for none."""
-    found: dict[str, str] = {}
-    for name in names:
-        field = field_of(name)
-        if field in found:
-            raise InputError(
-                f"both {found[field]!r} and {name!r} would be read as the {field}: "
-                "rename or remove one"
-            )
-        if field is not None:
-            found[field] = name
-        elif name.strip():
-            unread.add(name.strip())
-    return found
+def read_records(
+    source: Source, items: Iterable[tuple[Place, Any]], sample: Iterable[Any] | None = None
+) -> Iterator[Row]:
+    """Read objects whose keys name fields. An item may be the error that it gave instead.
+
+    Without a ``sample`` from which to tell the layout, all the items are held at once.
+    """
+    if sample is None:
+        items = list(items)
+        sample = (item for _, item in spread(items, SAMPLE))
+    layout = Layout(source, [item for item in sample if isinstance(item, dict)])
+    return source.parse_each(items, lambda item: read_record(item, layout))
 
 
-def read_record(record: dict[str, Any], unread: set[str]) -> Row:
-    """Return the row of a record whose keys are the fields of :mod:`crosslu.corpora.fields`."""
-    if "label" in record:
-        label = record.pop("label")
-        is_tags = isinstance(label, str) and all(map(_TAG.match, label.split()))
-        record.setdefault("slots" if is_tags or isinstance(label, list) else "intent", label)
-    if record.get("slots") and _are_tags(record["slots"]):
-        record.setdefault("tags", record.pop("slots"))
-    row = _tagged(record) if record.get("tags") is not None else _located(record, unread)
-    for field in record.keys() & _OTHER_FIELDS.keys():
-        if record[field] not in (None, ""):
-            setattr(row, field, _OTHER_FIELDS[field](record[field]))
+def read_record(item: Any, layout: Layout) -> Row | None:
+    """Return the row of an object, or nothing if whoever labelled it turned it down."""
+    if type(item) is not dict:
+        is_error = isinstance(item, InputError)
+        raise item if is_error else InputError(f"wanted a JSON object, got {item!r:.60}")
+    keys, slot_keys, _ = layout.plan(item)
+    record = {field: item[key] for field, key in keys.items()}
+    if slot_keys:
+        record["slots"] = {key: item[key] for key in slot_keys}
+    if record.get("verdict") in ("reject", "ignore"):
+        return None
+    if record.get("annotation", 0) in (None, ""):
+        raise InputError("the task has not been labelled")
+    tags = record.get("tags")
+    if tags is None or (not tags and (record.get("slots") or record.get("marked"))):
+        row = _located(record, layout.source, "annot_utt" in item)
+    else:
+        row = _tagged(record)
+    for field, value in record.items():
+        if field in _OTHER_FIELDS and value is not None and value != "":
+            setattr(row, field, _OTHER_FIELDS[field](value))
     return row
 
 
-def _are_tags(slots: Any) -> bool:
-    if isinstance(slots, list):
-        return isinstance(slots[0], str)
-    return isinstance(slots, str) and bool(slots.strip())
-
-
-def _tagged(record: dict[str, Any]) -> Row:
+def _tagged(record: Object) -> Row:
     text = record.get("text")
     if text is not None and not isinstance(text, str):
         raise InputError(f"the text must be a string, got {text!r:.60}")
-    tokens, tags = record.get("tokens"), _listed(record["tags"], "tags")
-    if tokens is None:
+    tokens, tags = record.get("tokens"), listed(record["tags"], "tags")
+    if tokens is None or tokens == "":
         tokens, text = text, None
-    if not set(map(type, tags)) <= {str}:
-        tags = list(Frame([_tag(tag) for tag in tags]).tags)
-    row = Row(_listed(tokens, "tokens"), tuple(tags), None, text)
-    if not set(map(type, row.tokens)) <= {str}:
-        raise InputError(f"each token must be a string, got {row.tokens!r:.60}")
-    if record.get("offsets") is not None:
+        if isinstance(tokens, str) and len(tokens) == len(tags) > len(tokens.split()):
+            return _by_character(tokens, tags)
+    row = Row(_tokens(tokens, text), _tags(tags), None, text)
+    if record.get("offsets") not in (None, ""):
         row.offsets = Utterance(row.tokens, None, text, _offsets(record["offsets"])).offsets
     return row
 
 
+def _by_character(text: str, tags: list[Any]) -> Row:
+    """Read one tag for each character, as corpora of Chinese have them."""
+    if text.isascii():
+        return Row(text.split(), _tags(tags))
+    kept = [place for place, character in enumerate(text) if not character.isspace()]
+    offsets = [(place, place + 1) for place in kept]
+    return Row([text[p] for p in kept], _tags([tags[p] for p in kept]), None, text, offsets)
+
+
+def _tags(tags: list[Any]) -> tuple[Any, ...]:
+    try:
+        "".join(tags)
+    except TypeError:
+        return tuple(Frame([_tag(tag) for tag in tags]).tags)
+    return tuple(tags)
+
+
 def _tag(tag: Any) -> Any:
-    if isinstance(tag, int):
-        raise InputError(f"tag {tag} is a number: write the tags' names, such as 'O' and 'B-city'")
     is_choice = isinstance(tag, list) and all(isinstance(choice, str) for choice in tag)
-    return frozenset(tag) if is_choice else tag
+    return frozenset(tag) if is_choice else str(tag) if type(tag) is int else tag
 
 
-def _located(record: dict[str, Any], unread: set[str]) -> Row:
-    text, marked, slots = record.get("text") or "", record.get("marked") or "", record.get("slots")
-    if not (
-        isinstance(text, str)
-        and isinstance(marked, str)
-        and (marked or record.get("text") is not None)
-    ):
+def _tokens(value: Any, text: str | None) -> list[str]:
+    tokens = listed(value, "tokens")
+    try:
+        "".join(tokens)
+    except TypeError:
+        return [_token(token, text or "") for token in tokens]
+    return tokens
+
+
+def _token(token: Any, text: str) -> str:
+    if isinstance(token, dict):
+        if text and not token.keys() & _TOKEN_KEYS and token.keys() >= {"start", "end"}:
+            return text[index(token["start"]) : index(token["end"])]
+        token = next((token[key] for key in _TOKEN_KEYS if key in token), token)
+    if not isinstance(token, str):
+        raise InputError(f"each token must be a string, got {token!r:.60}")
+    return token
+
+
+def _located(record: Object, source: Source, is_spaced: bool) -> Row:
+    text, marked, slots = record.get("text"), record.get("marked") or "", record.get("slots")
+    tokens = record.get("tokens") or None
+    if isinstance(text, (int, float)) and not isinstance(text, bool):
+        text = str(text)
+    if tokens is not None:
+        tokens = _tokens(tokens, text if isinstance(text, str) else None)
+        if not (text or marked):
+            text, slots = join_tokens(tokens), slots or []
+    if not (isinstance(marked, str) and (isinstance(text, str) or (marked and text is None))):
         raise InputError("wanted 'tokens' and 'tags', or a 'text' with spans or marked slots")
+    text, intent, claims, spans = text or "", None, None, []
     offsets: Sequence[tuple[int, int]] | None = None
     if slots is not None and slots != "" and not marked:
-        if not isinstance(slots, list):
-            raise InputError(f"wanted a list of spans, got {slots!r:.60}")
-        if not text.isascii() and composed(text) != text:
-            text = _counted_text(text, slots)
-        spans = [_span(slot, text) for slot in slots]
+        claims, values = read_claims(
+            slots if type(slots) is list else unpacked(slots), text, source
+        )
+        if values and claims:
+            raise InputError(f"the slot {values[0][0]!r} needs a start and an end, as others have")
+        if values:
+            claims, spans = None, find_values(text, values)
+    elif is_tree(marked or text):
+        intent, pieces = read_tree(marked or text, source.reading.nested)
+        spelled, spans = join_pieces(pieces)
+        text = text if marked and text else spelled
+        if "".join(spelled.split()) == "".join(text.split()):
+            spans = move_spans(spans, spelled, text)
+        else:  # The tree leaves out the words between the slots.
+            spans = find_values(text, [(name, value) for value, name in pieces if name])
     else:
-        unmarked, spans = join_pieces(read_marks((marked or text).strip(), unread))
+        unmarked, spans = join_pieces(read_marks((marked or text).strip(), source))
         text = text.strip() if marked and text else unmarked
         if text != unmarked:
             spans = move_spans(spans, unmarked, text)
-        if record.get("spaced"):
+        if is_spaced:
             offsets = spaced_words(text)
-    if record.get("tokens"):
-        found, offsets = Utterance(_listed(record["tokens"], "tokens"), text=text).located()
-        gaps = pairwise([(0, 0), *offsets, (len(text), 0)])
-        if found != text or any(map(str.isalnum, "".join(text[a:b] for (_, a), (b, _) in gaps))):
-            raise InputError("the tokens do not spell the text: correct or remove them")
-    return row_from_spans(text, spans, offsets)
+    if tokens:
+        offsets = _offsets_in(text, [token for token in tokens if token.strip()])
+    if claims:
+        return Row((), (), None, text, offsets, claims=claims)
+    row = row_from_spans(text, spans, offsets)
+    row.intent = intent
+    return row
 
 
-def _counted_text(saved: str, slots: list[Any]) -> str:
-    """Return the form of a text with decomposed accents in which its spans were counted."""
-    readings: dict[tuple[str, ...], tuple[str, bool]] = {}
-    for text in composed(saved), saved:
-        with suppress(InputError):
-            spans = [_span(slot, text) for slot in slots]
-            fits_words = len(row_from_spans(text, spans).tokens) == len(
-                row_from_spans(text, []).tokens
-            )
-            values = tuple(composed(text[start:end]) for start, end, _ in spans)
-            readings[values] = text, fits_words and all(v == v.strip() for v in values)
-    texts = [text for text, fits in readings.values() if fits or len(readings) == 1]
-    if readings and len(texts) != 1:
-        raise InputError(
-            "the text has decomposed accents, and its spans may be counted with or without them: "
-            "save it composed (NFC), or give each span its 'text'"
-        )
-    return texts[0] if texts else saved
-
-
-@lru_cache(maxsize=256)
-def _span_keys(keys: tuple[str, ...]) -> list[str | None]:
-    """Return the keys that hold a span's start, end, name, role and text."""
-    known = {key.strip().lower(): key for key in keys}
-    return [next((known[n] for n in names if n in known), None) for names in _SPAN_KEYS]
-
-
-def _span(slot: Any, text: str) -> CharSpan:
-    start = end = name = role = quoted = None
-    if isinstance(slot, dict):
-        start, end, name, role, quoted = map(slot.get, _span_keys(tuple(slot)))
-    elif isinstance(slot, list) and len(slot) == 3:
-        start, end, name = slot
-    if not isinstance(name, str):
-        raise InputError(f"a span needs a start, an end and a name, got {slot!r:.80}")
-    if type(start) is not int or type(end) is not int:
-        start, end = _index(start), _index(end)
-    if isinstance(quoted, str):
-        _check_quotation(text, start, end, quoted.strip())
-    return start, end, with_role(name, role)
-
-
-def _check_quotation(text: str, start: int, end: int, quoted: str) -> None:
-    """Refuse a span that narrowly misses its value. A value found elsewhere may be normalised."""
-    found = text[start:end].strip()
-    near = text[max(start - _NEAR, 0) : end + _NEAR]
-    if found != quoted and quoted in near and abs(len(found) - len(quoted)) <= 1:
-        raise InputError(
-            f"characters {start} to {end} are {found!r:.40}, not {quoted!r:.40}: "
-            "count characters from 0, with the end exclusive"
-        )
-
-
-def _index(value: Any) -> int:
-    if type(value) is int:
-        return value
-    position = number(value, "a character position")
-    if not position.is_integer():
-        raise InputError(f"a character position must be a whole number, got {value!r:.60}")
-    return int(position)
+def _offsets_in(text: str, tokens: list[str]) -> Sequence[tuple[int, int]]:
+    found, offsets = Utterance(tokens, text=text).located()
+    gaps = pairwise([(0, 0), *offsets, (len(text), 0)])
+    if found != text or any(map(str.isalnum, "".join(text[a:b] for (_, a), (b, _) in gaps))):
+        raise InputError("the tokens do not spell the text: correct or remove them")
+    return offsets
 
 
 def _offsets(value: Any) -> list[tuple[int, int]]:
+    value = unpacked(value)
     if not (isinstance(value, list) and all(isinstance(v, list) and len(v) == 2 for v in value)):
         raise InputError("offsets must be a list of [start, end]")
-    return [(_index(start), _index(end)) for start, end in value]
-
-
-def _listed(value: Any, what: str) -> list[Any]:
-    if isinstance(value, list):
-        return value
-    if isinstance(value, str):
-        return words(value)
-    raise InputError(f"wanted a list of {what}, got {value!r:.60}")
+    return [(index(start), index(end)) for start, end in value]
 
 
 def _name(value: Any, what: str) -> str | None:
     if isinstance(value, str):
         return value.strip() or None
-    if type(value) is int:
-        return str(value)
-    if what == "intent" and isinstance(value, list) and all(isinstance(v, str) for v in value):
-        return "#".join(value) or None
+    if type(value) is int or (type(value) is float and value.is_integer()):
+        return str(int(value))
     raise InputError(f"the {what} must be a string, got {value!r:.60}")
+
+
+def _intent(value: Any) -> str | None:
+    """Read a name, a list of names, Label Studio's choices or spaCy's scores."""
+    if type(value) is str and value[0] not in "[{":
+        return value
+    value = unpacked(value)
+    if isinstance(value, dict):
+        if {*map(type, value.values())} <= {int, float, bool}:
+            value = [name for name, score in value.items() if score > 0.5]
+        else:
+            value = value.get("choices", value.get("name", value))
+    names = value if isinstance(value, list) else [value]
+    return "#".join(filter(None, (_name(name, "intent") for name in names))) or None
 
 
 def _hashable(group: Any) -> Any:
@@ -213,13 +204,13 @@ def _hashable(group: Any) -> Any:
 
 
 def _columns(value: Any) -> dict[str, Any]:
-    if not isinstance(value, dict):
+    if not isinstance(value := unpacked(value), dict):
         raise InputError("columns must map each name to one value per token")
     return value
 
 
 _OTHER_FIELDS: dict[str, Callable[[Any], Any]] = {
-    "intent": lambda value: _name(value, "intent"),
+    "intent": _intent,
     "lang": lambda value: _name(value, "language"),
     "split": lambda value: _name(value, "split"),
     "weight": lambda value: number(value, "the weight"),

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+import zipfile
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,20 +14,31 @@ from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
 from crosslu.core.tags import Tag
 from crosslu.core.utterance import Utterance
+from crosslu.corpora.documents import parse_json, parse_line
+from crosslu.corpora.lexicon import Lexicon
+from crosslu.corpora.options import ReadOptions, as_items, as_pairs, hint
 from crosslu.utils.files import read_text
+from crosslu.utils.spreadsheets import archive_members
 
 T = TypeVar("T")
 Example = tuple[Utterance, Frame]
+Place = int | str
+"""A line or, in a file without meaningful lines, a description of where something is."""
+
+Claim = tuple[int, int, str, str | None, bool]
+"""A span as its file states it: start, end, name, any text, and whether that text is literal."""
+
 NO_INTENT = "<NULL>"
 _WORD = re.compile(r"[^ \t\n]+")
+_JSON_LINES = re.compile(r"\s*+[{\[].*[}\]][ \t]*+\n\s*+[{\[]")
 
 
 @dataclass(slots=True)
 class Row:
     """One utterance as its file has it. Only its types and its offsets are checked.
 
-    ``line`` is where the row starts or, in a file without meaningful lines, a description of its
-    place. ``tag_lines`` gives the line of each tag, if they differ.
+    ``tag_lines`` gives the line of each tag, if they differ. A row with ``claims`` gets its tokens
+    and tags once the whole file has shown how it counts.
     """
 
     tokens: Sequence[str]
@@ -38,8 +51,9 @@ class Row:
     split: str | None = None
     weight: float = 1.0
     group: Hashable = None
-    line: int | str = 0
+    line: Place = 0
     tag_lines: Sequence[int] | None = None
+    claims: list[Claim] | None = None
 
 
 @dataclass
@@ -48,55 +62,150 @@ class Source:
 
     Attributes
     ----------
-    columns : sequence of str, optional
-        The user's names for the further columns of a CoNLL file.
+    member : str
+        The file in question, if ``path`` is a folder or an archive.
     problems : list of (place, str)
         The rows that could not be read, and why.
     unread : set of str
         Fields of the file that mean nothing to us.
-    gazetteers : dict of str to list of str
-        Lists of names that the file holds beside its utterances.
+    counting : str or None
+        How the format counts the places of spans, if it is known to keep to one way.
+    names_used : bool
+        Whether ``label_names`` have named tags or slots, and so are not those of intents.
     """
 
     path: Path
-    encoding: str = "utf-8"
-    columns: Sequence[str] | None = None
-    problems: list[tuple[int | str, str]] = field(default_factory=list)
+    reading: ReadOptions = ReadOptions()
+    lang: str | None = None
+    member: str = ""
+    problems: list[tuple[Place, str]] = field(default_factory=list)
     unread: set[str] = field(default_factory=set)
-    gazetteers: dict[str, list[str]] = field(default_factory=dict)
+    lexicon: Lexicon = field(default_factory=Lexicon)
+    counting: str | None = "characters"
+    names_used: bool = False
+
+    @property
+    def suffix(self) -> str:
+        """The file's suffix, in lower case."""
+        return (self.path / self.member).suffix.lower()
 
     @cached_property
     def text(self) -> str:
-        """The whole file."""
-        return read_text(self.path, self.encoding)
+        """The whole file, without the byte-order marks of any files that it was joined from."""
+        path = self.path / self.member
+        if self.member and self.path.is_file():
+            text = read_text(zipfile.Path(self.path, self.member), self.reading.encoding)
+        else:
+            text = read_text(path, self.reading.encoding)
+        return text.replace("\n\ufeff", "\n")
+
+    @cached_property
+    def document(self) -> Any:
+        """The whole file as JSON."""
+        text = self.text
+        try:
+            return parse_json(text)
+        except InputError as error:
+            raise self.error(str(error)) from None
+
+    @cached_property
+    def has_json_lines(self) -> bool:
+        """Whether each line is JSON of its own."""
+        if self.suffix in (".jsonl", ".ndjson") and not re.match(r'\s*+\[[^"]', self.text):
+            return True
+        match = _JSON_LINES.match(self.text)
+        return match is not None and not isinstance(parse_line(match[0][:-1].strip()), InputError)
+
+    def items(self, sample: int = 0) -> Iterator[tuple[Place, Any]]:
+        """Yield each value of JSON Lines or of an array, or an even sample. Bad JSON is a value."""
+        if self.has_json_lines:
+            lines = islice(self.lines(), 0, None, len(self._lines) // sample + 1 if sample else 1)
+            return ((number, parse_line(line)) for number, line in lines)
+        values = self.document if isinstance(self.document, list) else [self.document]
+        return ((f"item {n}", value) for n, value in spread(list(enumerate(values, 1)), sample))
+
+    @cached_property
+    def members(self) -> list[str]:
+        """The files in a folder and below it, or in an archive, apart from hidden ones."""
+        if self.path.is_dir():
+            files = (path for path in self.path.rglob("*") if path.is_file())
+            names = [path.relative_to(self.path).as_posix() for path in files]
+        else:
+            names = archive_members(self.path)
+        return sorted(name for name in names if not re.search(r"(^|/)(\.|__MACOSX/|$)", name))
+
+    def part(self, member: str) -> "Source":
+        """Return one of the members, whose problems and lists are added to this source's."""
+        return replace(self, member=member)
+
+    @cached_property
+    def fields(self) -> dict[str, list[str]]:
+        """The columns that the user names for each field."""
+        return as_pairs("fields", self.reading.fields)
+
+    @cached_property
+    def label_names(self) -> dict[str, str]:
+        """The user's name for each number."""
+        given = self.reading.label_names
+        if given is None or hasattr(given, "items") or (isinstance(given, str) and "=" in given):
+            return {k: "|".join(v) for k, v in as_pairs("label_names", given).items()}
+        return {str(n): name for n, name in enumerate(as_items("label_names", given))}
+
+    def name_of(self, number: str, example: str) -> str:
+        """Return the name of a numbered tag or slot."""
+        if number not in self.label_names:
+            raise InputError(
+                f"the label {number} is a number: give the labels' names, as in "
+                f"{hint('label_names', example)}"
+            )
+        self.names_used = True
+        return self.label_names[number]
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self.text.split("\n")
 
     def lines(self) -> Iterator[tuple[int, str]]:
         """Yield each line that is not blank, with its number."""
-        numbered = enumerate(self.text.split("\n"), 1)
+        numbered = enumerate(self._lines, 1)
         return ((number, line) for number, line in numbered if line and not line.isspace())
 
     def parse_each(
-        self, items: Iterable[tuple[int | str, T]], parse: Callable[[T], Row]
+        self, items: Iterable[tuple[Place, T]], parse: Callable[[T], Row | None]
     ) -> Iterator[Row]:
-        """Yield the row of each numbered item, and note the items that give none."""
+        """Yield the row of each numbered item, and note the items that are bad."""
         for line, item in items:
+            line = self.at(line) if self.member else line
             try:
                 row = parse(item)
             except InputError as error:
                 self.problems.append((line, str(error)))
             else:
-                row.line = line
-                yield row
+                if row is not None:
+                    row.line = line
+                    yield row
 
-    def error(self, message: str, line: int | str | None = None) -> InputError:
+    def at(self, line: Place) -> Place:
+        """Return the place of a row in the whole corpus."""
+        return f"{self.member}, {_named(line)}" if self.member else line
+
+    def error(self, message: str, line: Place | None = None) -> InputError:
         """Return an error about the file as a whole, or one that ends the reading."""
-        return InputError(f"{self.place(line)}: {message}.")
+        parts = [str(self.path), self.member, "" if line is None else _named(line)]
+        return InputError(f"{', '.join(filter(None, parts))}: {message}.")
 
-    def place(self, line: int | str | None) -> str:
-        """Name a place in the file."""
-        if line is None:
-            return str(self.path)
-        return f"{self.path}, {f'line {line}' if isinstance(line, int) else line}"
+    def place(self, line: Place) -> str:
+        """Name the place of a row."""
+        return f"{self.path}, {_named(line)}"
+
+
+def _named(line: Place) -> str:
+    return f"line {line}" if isinstance(line, int) else line
+
+
+def spread(items: Sequence[T], size: int) -> Sequence[T]:
+    """Return at most ``size`` items at even steps, or all of them if it is 0."""
+    return items[:: max(1, -(-len(items) // size))] if size else items
 
 
 def words(text: str) -> list[str]:

@@ -1,14 +1,19 @@
 """Between slots as places in a text and slots as tags on tokens."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
+
+import regex
 
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
 from crosslu.core.tags import spell_spans
 from crosslu.core.utterance import Utterance
+from crosslu.corpora.options import hint
 from crosslu.corpora.source import Row
+from crosslu.text.atoms import HAS_UNSPACED
 from crosslu.text.splitter import Splitter
 
 CharSpan = tuple[int, int, str]
@@ -18,6 +23,50 @@ Piece = tuple[str, str | None]
 """A stretch of text, and its slot if it has one."""
 
 _SPLITTER = Splitter()
+# Korean joins its particles to the slot before them.
+_IN_WORD = regex.compile(r"(?V1)[[\p{L}\p{M}]--\p{Hangul}]{2}|\d\d")
+
+
+def is_in_word(text: str, place: int) -> bool:
+    """Tell whether a place is inside a number, or inside a word of a script that has spaces."""
+    pair = text[place - 1 : place + 1] if place > 0 else ""
+    return _IN_WORD.match(pair) is not None and not HAS_UNSPACED.search(pair)
+
+
+def flattened(spans: list[CharSpan], nested: str) -> list[CharSpan]:
+    """Return each span once. Of those that overlap, keep the "outer" or the "inner" one."""
+    spans = list(dict.fromkeys(spans))
+    if nested == "raise":
+        return spans
+    kept: list[CharSpan] = []
+    # A parent is listed before a child of the same extent.
+    order = spans if nested == "outer" else spans[::-1]
+    for span in sorted(order, key=lambda s: s[1] - s[0], reverse=nested == "outer"):
+        at = bisect_left(kept, span)
+        if not (at and kept[at - 1][1] > span[0]) and not (kept[at:] and kept[at][0] < span[1]):
+            kept.insert(at, span)
+    return kept
+
+
+def find_values(text: str, values: Sequence[tuple[str, str]]) -> list[CharSpan]:
+    """Return the places of slots that are given by name and value, if there is no doubt."""
+    names_of: dict[str, list[str]] = {}
+    for name, value in values:
+        names_of.setdefault(value.strip(), []).append(name)
+    spans: list[CharSpan] = []
+    for value in sorted(names_of, key=len, reverse=True):
+        pattern = r"\s*".join(map(re.escape, "".join(value.split())))
+        found = [match.span() for match in re.finditer(pattern, text, re.IGNORECASE)]
+        free = [(a, b) for a, b in found if a < b and all(b <= s[0] or s[1] <= a for s in spans)]
+        places = [(a, b) for a, b in free if not (is_in_word(text, a) or is_in_word(text, b))]
+        names, places = names_of[value], places or free
+        if len(places) != len(names):
+            raise InputError(
+                f"the value {value!r:.40} of the slot {names[0]!r} is in the text {len(places)} "
+                "times: give the slot a start and an end"
+            )
+        spans += [(*place, name) for place, name in zip(places, names, strict=True)]
+    return spans
 
 
 def row_from_spans(
@@ -28,18 +77,11 @@ def row_from_spans(
     ``offsets`` gives the tokens, if the file has them.
     """
     spans = sorted(spans)
+    refuse_overlap(spans)
     if offsets is None:
         offsets = _SPLITTER.offsets(text)
     found: list[tuple[str, int, int]] = []
-    reached = 0
     for start, end, name in spans:
-        if not 0 <= start < end <= len(text):
-            raise InputError(
-                f"slot {name!r} runs from {start} to {end} in a text of {len(text)} characters: "
-                "count characters from 0, with the end exclusive"
-            )
-        if start < reached:
-            raise InputError(f"slots {found[-1][0]!r} and {name!r} overlap: keep one of them")
         first, last = bisect_left(offsets, (start, 0)), bisect_left(offsets, (end, 0))
         if (first and offsets[first - 1][1] > start) or (last and offsets[last - 1][1] > end):
             edges = [edge for start, end, _ in spans for edge in (start, end)]
@@ -47,9 +89,24 @@ def row_from_spans(
         if first == last or not name.strip():
             raise InputError(f"the slot at character {start} needs a name and some text")
         found.append((name.strip(), first, last))
-        reached = end
     tokens = [text[start:end] for start, end in offsets]
     return Row(tokens, tuple(spell_spans(found, len(tokens))), None, text, offsets)
+
+
+def refuse_overlap(spans: list[CharSpan]) -> None:
+    """Refuse sorted spans of which two overlap."""
+    for first, second in pairwise(spans):
+        if second[0] < first[1]:
+            raise InputError(
+                f"slots {first[2]!r} and {second[2]!r} overlap: keep one of them, or flatten them "
+                f"with {hint('nested', 'outer')} or 'inner'"
+            )
+
+
+def has_usual_tokens(utterance: Utterance) -> bool:
+    """Tell whether a reader would find the same tokens in an utterance's text."""
+    text, offsets = utterance.located()
+    return _SPLITTER.offsets(text) == list(offsets)
 
 
 def _cut(offsets: Sequence[tuple[int, int]], edges: list[int]) -> Sequence[tuple[int, int]]:
@@ -76,6 +133,13 @@ def join_pieces(pieces: Iterable[Piece]) -> tuple[str, list[CharSpan]]:
         parts.append(part)
         position += len(part)
     return "".join(parts), spans
+
+
+def row_from_pieces(pieces: Iterable[Piece], intent: str | None, lang: str | None = None) -> Row:
+    """Return the row whose text the pieces make up."""
+    row = row_from_spans(*join_pieces(pieces))
+    row.intent, row.lang = intent, lang or None
+    return row
 
 
 def pieces_of(utterance: Utterance, frame: Frame) -> list[Piece]:

@@ -4,24 +4,34 @@ import re
 from pathlib import Path
 
 from crosslu.core.errors import InputError
-from crosslu.core.languages import base_language
+from crosslu.core.languages import base_language, full_language
+from crosslu.corpora.detection import folder_format
 from crosslu.corpora.fields import split_of
 from crosslu.corpora.formats.folder import parallel_files
+from crosslu.corpora.options import ReadOptions
+from crosslu.corpora.source import Source
 from crosslu.utils.files import accessing
+
+_LOCALE = re.compile(r"(?<![^\W_])([a-z]{2})[-_](?:[A-Z]{2}|[A-Z][a-z]{3})(?![^\W_])")
 
 
 def name_parts(path: Path) -> set[str]:
-    """Return the words in a file's name, with one spelling for each split."""
-    return {split_of(part) for part in re.split(r"[\W_]+", path.name)}
+    """Return the words and locales in a file's name, with one spelling for each split."""
+    locales = {full_language(match[0]) for match in _LOCALE.finditer(path.name)}
+    return locales | set(map(split_of, re.split(r"[\W_]+", _LOCALE.sub(r"\1", path.name))))
 
 
-def locate(path: Path, lang: str | None, split: str | None) -> Path:
-    """Return the file, or the folder of parallel files, that ``path`` leads to."""
-    wanted = [part for part in (lang and base_language(lang), split and split_of(split)) if part]
+def locate(path: Path, lang: str | None, reading: ReadOptions) -> Path:
+    """Return the file, or the folder that is one corpus, that ``path`` leads to."""
+    split = reading.split
+    wanted = [base_language(lang), full_language(lang)] if lang else []
+    wanted += [split_of(split)] if split else []
     with accessing(path, "read"):
         if path.is_file() and path in parallel_files(path.parent):
             return path.parent
-        while path.is_dir() and not parallel_files(path):
+        while path.is_dir() and not folder_format(Source(path, reading)):
+            if reading.format in ("rasa", "snips", "dialogflow") and not split:
+                break
             entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
             matches = entries
             for part in wanted:
@@ -37,6 +47,11 @@ def locate(path: Path, lang: str | None, split: str | None) -> Path:
                 )
             path = matches[0]
     return path
+
+
+def is_one_corpus(path: Path) -> bool:
+    """Tell whether a path needs no language or split to choose among its files."""
+    return path.is_file() or (path.is_dir() and folder_format(Source(path)) is not None)
 
 
 def _is_in_other_language(chosen: Path, entries: list[Path], lang: str) -> bool:

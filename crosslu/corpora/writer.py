@@ -13,41 +13,64 @@ from crosslu.core.frame import Frame
 from crosslu.core.parameters import check_choice
 from crosslu.core.tags import OUTSIDE, split_tag
 from crosslu.core.utterance import Utterance
-from crosslu.corpora.catalog import FORMATS, format_for
+from crosslu.core.validation import as_frames, check_labels
+from crosslu.corpora.catalog import WRITERS, format_for
 from crosslu.corpora.reader import CorpusWarning, read_corpus
 from crosslu.corpora.source import Example, composed
-from crosslu.text.inputs import check_training
+from crosslu.text.inputs import split_as_labelled
 from crosslu.utils.files import PathLike, replace_together, replacing, user_path
 
 
 def save_corpus(
     path: PathLike, X: Any, y: Any, format: str = "auto", *, allow_loss: bool = False
 ) -> None:
-    """Write labelled utterances, as UTF-8.
+    """Write labelled utterances. Text files are UTF-8.
 
     Parameters
     ----------
     path : path
+        The file or folder. It is replaced whole or not at all.
     X : sequence of str, token lists or Utterance
+        The utterances.
     y : sequence of tag lists or Frame
+        Their labels.
     format : str, default="auto"
-        One of those of :func:`load_corpus`. By default the suffix decides, and no suffix means
-        a folder. ``"jsonl"`` holds everything.
+        Such as ``"conll"``, ``"xlsx"`` or ``"labelstudio"``. By default the suffix decides, and
+        no suffix means a folder. ``"jsonl"`` holds everything.
     allow_loss : bool, default=False
         Write, with a ``CorpusWarning``, even if the format cannot hold all that the rows have.
         By default that is an error, and nothing is written.
+
+    Returns
+    -------
+    None
+
+    See Also
+    --------
+    load_corpus : Reads a corpus.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "train.iob")
+    ...     save_corpus(path, ["to oslo"], [Frame(["O", "B-city"], "travel")])
+    ...     path.read_text()
+    'BOS to oslo EOS\\tO O B-city travel\\n'
     """
     target = user_path(path)
     format = output_format(target, format)
-    utterances, labels = check_training(X, y)
+    frames = as_frames(y)
+    utterances = split_as_labelled(X, frames)
+    labels = check_labels(frames, list(map(len, utterances)))
     examples = list(zip(utterances, labels.frames, strict=True))
-    written = FORMATS[format].write(examples)
     try:
-        texts = {"": written} if isinstance(written, str) else written
-        files = {name: text.encode() for name, text in texts.items()}
+        written = WRITERS[format](examples)
+        contents = {"": written} if isinstance(written, (str, bytes)) else written
+        files = {name: c.encode() if isinstance(c, str) else c for name, c in contents.items()}
     except UnicodeError as error:
         raise InputError(f"The rows hold something that is not text: {error}.") from None
-    if lost := _losses(examples, _read_back(files, format)):
+    if lost := _losses(examples, _read_back(files, format, "auto" if labels.scheme else "plain")):
         message = f"The {format} format cannot hold {'; '.join(lost)}."
         if not allow_loss:
             raise InputError(
@@ -55,28 +78,29 @@ def save_corpus(
                 "(--allow-loss on the command line)."
             )
         warnings.warn(message, CorpusWarning, stacklevel=2)
-    if isinstance(written, str):
+    if "" in files:
         with replacing(target) as file:
-            file.write(files[""])
+            file.write(files[""] or b"")
     else:
         replace_together(target, files)
 
 
 def output_format(path: Path, format: str) -> str:
     """Return the format that is named, or for "auto" that of the suffix."""
-    check_choice("format", format, ["auto", *FORMATS])
+    check_choice("format", format, ["auto", *WRITERS])
     return format_for(path) if format == "auto" else format
 
 
-def _read_back(files: dict[str, bytes], format: str) -> list[Example]:
+def _read_back(files: dict[str, bytes | None], format: str, scheme: str) -> list[Example]:
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore", CorpusWarning)
         trial = Path(folder, "corpus")
         for name, content in files.items():
-            (trial / name).parent.mkdir(exist_ok=True)
-            (trial / name).write_bytes(content)
+            if content is not None:
+                (trial / name).parent.mkdir(exist_ok=True)
+                (trial / name).write_bytes(content)
         try:
-            corpus = read_corpus(trial, format=format, errors="skip")
+            corpus = read_corpus(trial, format=format, errors="skip", scheme=scheme)
         except InputError:
             return []
     return list(zip(corpus.X, corpus.y, strict=True))

@@ -21,7 +21,6 @@ from crosslu.features.token_features import TokenFeatures
 from crosslu.persist.registry import register
 from crosslu.tagger.folds import group_folds, split_groups
 from crosslu.tagger.scorer import Scorer
-from crosslu.text.identity import content_of
 from crosslu.utils.dask import shared
 from crosslu.utils.progress import show_progress, task
 
@@ -119,8 +118,7 @@ class CRFCV(TrainableCRF):
         c2s = np.array(self.c2s, np.float64)
         features, labels = self._check_training(X, y, sample_weight)
         hashes = row_hashes(features, np.zeros(features.offsets[-1], np.int32)).tolist()
-        contents = list(map(content_of, features.utterances or ())) or hashes
-        groups = split_groups(contents, labels.frames, hashes)
+        groups = split_groups(features.utterances or hashes, labels.frames, hashes)
         folds = group_folds(self.cv, groups, labels.frames, ", or use CRF")
         results = np.empty((3, len(c2s), len(folds)))
         path = np.argsort(-c2s, kind="stable")

@@ -103,7 +103,7 @@ def compare(
     if cv is not None or not sets:
         if CROSS_VALIDATION in sets:
             raise InputError(f"With cv, no test may be called {CROSS_VALIDATION!r}.")
-        groups = split_groups(contents, y)
+        groups = split_groups(X, y)
         folds = group_folds(5 if cv is None else cv, groups, y)
         tested = np.concatenate([test for _, test in folds])
         langs = [getattr(X[row], "lang", None) for row in tested]

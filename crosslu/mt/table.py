@@ -20,7 +20,7 @@ from crosslu.text.normaliser import normalise_forms
 
 @register("TableTranslator")
 class TableTranslator(CheckingTranslator):
-    """Looks translations up in a UTF-8 file: CSV, TSV or JSON Lines.
+    """Looks translations up in a file: a workbook, or CSV, TSV or JSON Lines in UTF-8.
 
     Either its columns are ``source``, ``target``, ``text`` and ``translation``, the first two
     being language codes; or they are language codes, and each row serves in every direction.

@@ -1,6 +1,6 @@
 """Which rows a split must keep together."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -12,26 +12,29 @@ from scipy.sparse.csgraph import connected_components
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
 from crosslu.core.parameters import check_number
+from crosslu.core.utterance import Utterance
 from crosslu.core.validation import as_frames, as_rows
 from crosslu.persist.registry import register
 from crosslu.text.identity import content_of, is_origin, origin_of
 
+Row = Utterance | Iterable[object] | int
+"""A row's input, or a number that stands for it."""
 
-def split_groups(
-    contents: Sequence[Hashable], frames: Sequence[Frame], others: Any = None
-) -> np.ndarray:
-    """Number the rows so that those which share a group, or have equal contents, get one number.
 
-    ``contents`` stands for each row's input. Where it is the row's ``content_of``, the copies that
-    name it as their origin join it. ``others`` are more groups.
+def split_groups(rows: Sequence[Row], frames: Sequence[Frame], others: Any = None) -> np.ndarray:
+    """Number the rows so that those which share a group or a text get one number.
+
+    A copy whose group names the text that it was made from joins that. ``others`` are more groups.
     """
+    contents = [row if isinstance(row, int) else content_of(row) for row in rows]
     # A table gives the group 7 back as "7".
     stated = [None if frame.group is None else str(frame.group) for frame in frames]
-    named = [(row, group) for row, group in enumerate(stated) if is_origin(group)]
-    sources = {
-        origin_of(c): row for row, c in enumerate(contents if named else ()) if isinstance(c, str)
-    }
-    links = [(row, sources[group]) for row, group in named if group in sources]
+    copies = {group: number for number, group in enumerate(stated) if is_origin(group)}
+    links = [
+        (number, copies[origin])
+        for number, row in enumerate(rows if copies else ())
+        if not isinstance(row, int) and (origin := origin_of(row)) in copies
+    ]
     for keys in (contents, stated, () if others is None else others):
         first: dict[Hashable, int] = {}
         links += [(row, first.setdefault(k, row)) for row, k in enumerate(keys) if k is not None]
@@ -39,11 +42,9 @@ def split_groups(
     return connected_components(graph, directed=False)[1]
 
 
-def hold_out(
-    contents: Sequence[Hashable], frames: Sequence[Frame], share: float, seed: int
-) -> np.ndarray:
+def hold_out(rows: Sequence[Row], frames: Sequence[Frame], share: float, seed: int) -> np.ndarray:
     """Mark whole groups at random, up to a share of the rows."""
-    groups = split_groups(contents, frames)
+    groups = split_groups(rows, frames)
     sizes, room = np.bincount(groups).tolist(), round(share * len(groups))
     is_held = np.zeros(len(sizes), bool)
     for group in np.random.default_rng(seed).permutation(len(sizes)).tolist():
@@ -121,7 +122,7 @@ class UtteranceFolds:
     def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield the training and test rows of each fold. Any ``groups`` stay together too."""
         frames = as_frames(y)
-        together = split_groups(list(map(content_of, as_rows(X, "X"))), frames, groups)
+        together = split_groups(as_rows(X, "X"), frames, groups)
         yield from group_folds(self.n_splits, together, frames)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:

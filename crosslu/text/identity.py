@@ -9,6 +9,8 @@ import regex
 
 from crosslu.core.frame import Frame
 from crosslu.core.utterance import Utterance
+from crosslu.text.decoration import PICTURE
+from crosslu.text.normaliser import normal_form
 
 _ORIGIN = "from-"
 _PLAIN = re.compile(r"[a-z ]*+")
@@ -34,8 +36,7 @@ def content_of(row: Utterance | Iterable[object]) -> str:
     >>> len({content_of(text) for text in ["3.5", "35", "3 5", "-35", "35%"]})
     5
     """
-    tokens = row.tokens if isinstance(row, Utterance) else row
-    text = tokens if isinstance(tokens, str) else " ".join(map(str, tokens))
+    text = _joined(row.tokens if isinstance(row, Utterance) else row)
     if not text.isascii():
         # Unicode's compatible form would spell 10² as 102, and ´ as an accent on a space.
         text = unicodedata.normalize("NFKC", _RAISED.sub(r"^\g<0>", text.replace("´", "'")))
@@ -48,9 +49,15 @@ def content_of(row: Utterance | Iterable[object]) -> str:
     return content or "".join(text.split())
 
 
-def origin_of(content: str) -> str:
-    """Return the group of the copies of a text, given its ``content_of``."""
-    digest = hashlib.blake2b(content.encode(errors="surrogatepass"), digest_size=8)
+def _joined(tokens: Iterable[object]) -> str:
+    return tokens if isinstance(tokens, str) else " ".join(map(str, tokens))
+
+
+def origin_of(row: Utterance | Iterable[object]) -> str:
+    """Return the group of a text's copies. It is the same for the text as a model sees it."""
+    text = row.located()[0] if isinstance(row, Utterance) else _joined(row)
+    letters = "".join(filter(str.isalnum, content_of(PICTURE.sub(" ", normal_form(text)))))
+    digest = hashlib.blake2b(letters.encode(), digest_size=8)
     return _ORIGIN + digest.hexdigest()
 
 
@@ -61,4 +68,4 @@ def is_origin(group: Hashable) -> bool:
 
 def group_of_copies(utterance: Utterance, frame: Frame) -> Hashable:
     """Return the group that ties a row's copies to it, also when they are in another file."""
-    return origin_of(content_of(utterance)) if frame.group is None else frame.group
+    return origin_of(utterance) if frame.group is None else frame.group

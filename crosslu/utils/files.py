@@ -5,6 +5,8 @@ import io
 import os
 import shutil
 import uuid
+import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
@@ -32,12 +34,14 @@ def _is_not(encoding: str | None) -> str:
 
 
 @contextmanager
-def accessing(path: PathLike, verb: str) -> Iterator[None]:
+def accessing(path: object, verb: str) -> Iterator[None]:
     """Turn the operating system's refusal into our own error."""
     try:
         yield
     except OSError as error:
         raise InputError(f"Cannot {verb} {path}: {error.strerror or error}.") from None
+    except (zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"Cannot {verb} {path}: {error}.") from None
 
 
 @contextmanager
@@ -52,17 +56,18 @@ def _decoding(name: object, encoding: str | None, first_line: int = 1) -> Iterat
         raise InputError(f"Unknown encoding {encoding!r}: name one such as 'cp1252'.") from None
 
 
-def read_text(path: PathLike, encoding: str | None = None) -> str:
+def read_text(path: PathLike | zipfile.Path, encoding: str | None = None) -> str:
     """Return a file's text, with ``\\n`` for every line end and no byte-order mark.
 
     Without an ``encoding``, the user has no way to name one, and the file must be UTF-8.
     """
     with accessing(path, "read"), _decoding(path, encoding):
-        if user_path(path).stat().st_size > MAX_CORPUS_BYTES:
+        file = path if isinstance(path, zipfile.Path) else user_path(path)
+        if isinstance(file, Path) and file.stat().st_size > MAX_CORPUS_BYTES:
             raise InputError(
                 f"{path} is larger than the limit of {MAX_CORPUS_BYTES:,} bytes: split it."
             )
-        text = user_path(path).read_text(encoding or "utf-8")
+        text = file.read_text(encoding=encoding or "utf-8")
     if "\0" in text:
         raise InputError(f"{path} holds null bytes, so it is {_is_not(encoding)}")
     return text.removeprefix("\ufeff")

@@ -9,6 +9,7 @@ _EXTRA_OF = {
     "transformers": "mt",
     "ctranslate2": "mt",
     "matplotlib": "plot",
+    "pyarrow": "parquet",
     "pandas": "plot",
     "distributed": "dask",
 }

@@ -67,3 +67,29 @@ def test_fetch(run, folder, monkeypatch):
     assert (result.out, "CC0" in result.err) == (f"{folder / 'snips'}\n", True)
     assert "github.com/alexa/massive" in run("fetch", "massive", code=1).err
     assert "fb_mtod" in run("fetch").out
+
+
+def test_punctuation_makes_no_new_text_and_no_conflict(run, folder):
+    (folder / "a.csv").write_text("text,intent\nWake [who : me] up!,a\nwake [who : me] up,a\n")
+    (folder / "b.csv").write_text("text,intent\nwake me up.,a\nwake me up 2,a\n")
+    train, test = json.loads(run("inspect", "a.csv", "b.csv", "--json").out).values()
+    assert (train["repeats"], train["conflicts"], test["also_in_training"]) == (1, [], 1)
+
+
+def test_reading_options_reach_every_command(run, folder):
+    (folder / "a.csv").write_text("Frage,Absicht\n" + "".join(f"w{n},i{n % 2}\n" for n in range(6)))
+    (folder / "lists.yml").write_text("nlu: [{lookup: city, examples: [Graz]}]")
+    (folder / "e.toml").write_text(
+        'train = [{path = "a.csv", fields = {text = "Frage", intent = 2}}, "lists.yml"]\n[models.a]'
+    )
+    assert "--fields" in run("inspect", "a.csv", code=1).err
+    for command in (
+        "inspect a.csv",
+        "convert a.csv a.xlsx",
+        "train a.csv lists.yml -o m",
+        "evaluate m a.csv",
+    ):
+        run(*command.split(), "--fields", "text=Frage,intent=Absicht")
+    assert "utterances: 6" in run("inspect", "a.xlsx").out
+    run("train", "e.toml", "--pick", "a", "-o", "m")
+    assert "only lists" in run("train", "lists.yml", "lists.yml", "-o", "m", code=1).err

@@ -57,17 +57,6 @@ SAVED_AS = {
 }
 
 
-@pytest.fixture
-def write(tmp_path):
-    def write(name, text):
-        path = tmp_path / name
-        path.parent.mkdir(exist_ok=True, parents=True)
-        path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return path
-
-    return write
-
-
 @pytest.mark.parametrize("name", SAMPLES)
 def test_each_format_however_it_was_saved(name, write):
     for how, change in SAVED_AS.items():
@@ -99,6 +88,13 @@ def test_folders_by_language_and_split(write, tmp_path):
     write("c/es/valid/label", "go\n")
     with pytest.raises(InputError, match="seq.in 2, seq.out 2, label 1"):
         cl.load_corpus(tmp_path / "c/es/valid")
+
+
+def test_a_region_is_no_language(write, tmp_path):
+    for locale in "ca-ES", "es-ES", "zh-CN", "zh-TW":
+        write(f"{locale}.csv", f"text,intent\nhi,{locale}")
+    for lang, locale in ("es", "es-ES"), ("ca", "ca-ES"), ("zh_tw", "zh-TW"):
+        assert cl.load_corpus(tmp_path, lang)[1][0].intent == locale
 
 
 def test_massive_splits_languages_and_unspaced_text(write):
@@ -205,7 +201,6 @@ def test_skipping_and_repairing_report_their_counts(write):
         ("a.conll", "# intent = x\na\tO\n# intent = y\nb\tO\n", "line 3: a second intent"),
         ("a.conll", "a\tO\ncaf\xe9\tO\n".encode("cp1252"), "line 2: not utf-8.*encoding="),
         ("a.conll", "a\tO\n".encode("utf-16-le"), "encoding="),
-        ("a.tsv", "wake me up\talarm\nis it cold\tweather\n", "needs a header"),
         ("a.txt", "wake me\nis it cold\nplay some slow jazz\n", "no corpus format fits"),
         ("a.iob", "BOS a b EOS\tO O x\n", "line 1: 2 tokens but 1 tags"),
         ("a.csv", "wake me,alarm\n", "no header"),
@@ -213,16 +208,15 @@ def test_skipping_and_repairing_report_their_counts(write):
         ("a.csv", 'text,intent\n"hi,greet\nbye,leave\n', "line 2: unexpected end"),
         ("a.csv", "text,intent\nat [time : five,x\n", "line 2: broken mark"),
         ("a.csv", "text,intent\n,x\n", "line 2: the row has no text"),
-        ("a.csv", "text,Absicht\nhi,x\n", "rename 'Absicht'"),
+        ("a.csv", "text,Absicht\nhi,x\n", "intent=Absicht"),
         ("a.csv", "text,utterance\na,b\n", "both 'text' and 'utterance'"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', "line 2: not valid JSON"),
-        ("a.jsonl", '{"tokens": ["a"], "tags": [0]}', "tags' names"),
-        ("a.jsonl", '{"text": "a", "gold": ["O"]}', "'gold' holds the slots"),
+        ("a.jsonl", '{"tokens": ["a"], "tags": [0]}', "label_names"),
         ("a.jsonl", '{"text": "ab", "spans": [[0, 3, "x"]]}', "from 0 to 3"),
         ("a.jsonl", '{"text": "ab", "spans": [[0, 2, "x"], [1, 2, "y"]]}', "overlap"),
         (
             "a.jsonl",
-            '{"text": "to oslo", "slots": [{"start": 3, "end": 6, "name": "x", "value": "oslo"}]}',
+            '{"text": "to oslo", "slots": [{"start": 3, "end": 5, "name": "x", "value": "oslo"}]}',
             "end exclusive",
         ),
         ("a.jsonl", '{"text": "e\\u0301 abcd", "spans": [[4, 5, "x"]]}', "decomposed accents"),

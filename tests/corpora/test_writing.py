@@ -9,7 +9,7 @@ import pytest
 import crosslu as cl
 from crosslu import CorpusWarning, Frame, InputError, Utterance
 from crosslu.core.tags import spell_spans
-from crosslu.corpora.catalog import FORMATS
+from crosslu.corpora.catalog import FORMATS, WRITERS
 from tests.corpora.test_reading import SAMPLES
 from tests.toy import toy_corpus
 
@@ -18,7 +18,7 @@ def rows(X, y):
     return sorted(repr((u.tokens, f.tags, f.intent)) for u, f in zip(X, y, strict=True))
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", WRITERS)
 def test_each_format_reads_back(format, tmp_path):
     X, y = toy_corpus(30)
     y[0], y[1] = replace(y[0], intent="no"), replace(y[1], intent=None)
@@ -39,6 +39,12 @@ def test_text_columns_languages_weights_and_groups(name, tmp_path):
     assert (X_read[:2], repr(y_read)) == (X[:2], repr(y))
 
 
+def test_the_text_is_written_as_it_is(tmp_path):
+    X = [["Play", "ＡＢＢＡ", "🙂", "!"], list("去青岛吧")]
+    cl.save_corpus(tmp_path / "a.conll", X, [["O"] * 4] * 2)
+    assert [list(u.tokens) for u in cl.load_corpus(tmp_path / "a.conll")[0]] == X
+
+
 def test_a_loss_is_announced_before_anything_is_written(tmp_path):
     X, y = [["a"], ["b", "c"]], [Frame(["O"], weight=2), Frame([None, {"O", "B-x"}])]
     cl.save_corpus(tmp_path / "a.jsonl", X, y)
@@ -50,7 +56,7 @@ def test_a_loss_is_announced_before_anything_is_written(tmp_path):
         cl.save_corpus(tmp_path / "a.iob", X, y, allow_loss=True)
     assert cl.load_corpus(tmp_path / "a.iob")[1] == [Frame(["O"]), Frame(["O", "O"])]
     with pytest.raises(InputError, match="names no format"):
-        cl.save_corpus(tmp_path / "a.xlsx", X, y)
+        cl.save_corpus(tmp_path / "a.parquet", X, y)
 
 
 @pytest.mark.parametrize(("format", "delimiter"), [("csv", ","), ("multiatis", "\t")])
@@ -67,7 +73,7 @@ def test_text_stays_text_in_a_spreadsheet(format, delimiter, tmp_path):
     assert ([list(u.tokens) for u in X_read], y_read) == (X, y)
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", WRITERS)
 def test_any_corpus_reads_back_or_is_refused(format, tmp_path):
     rng, written = random.Random(0), 0
     odd = [*"#\"',;:[](){}\\=-|", "a b", "a\xa0b", "", "EOS", "<=>", "O", "中", "text", "a\nb"]

@@ -1,11 +1,14 @@
-"""One utterance per line: ATIS's ``BOS ... EOS``, and ``word:tag ... <=> intent``."""
+"""One utterance per line: ATIS's ``BOS ... EOS``, ``word:tag ... <=> intent``, and fastText's."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from crosslu.core.errors import InputError
 from crosslu.corpora.source import NO_INTENT, Example, Row, Source, plain_tags, spaced, words
+from crosslu.corpora.spans import row_from_pieces
 
 ARROW = "<=>"
+FASTTEXT = re.compile(r"(?<!\S)__label__(\S+)(?:\s*+,(?=\s))?")
 
 
 def read_atis(source: Source) -> Iterator[Row]:
@@ -54,3 +57,14 @@ def write_pairs(examples: Sequence[Example]) -> str:
         body = " ".join(f"{spaced([token])}:{spaced([tag])}" for token, tag in pairs)
         lines.append(f"{body} {ARROW} {' '.join(words(frame.intent or NO_INTENT))}\n")
     return "".join(lines)
+
+
+def read_fasttext(source: Source) -> Iterator[Row]:
+    """Read ``__label__intent words``."""
+    return source.parse_each(source.lines(), _fasttext_row)
+
+
+def _fasttext_row(line: str) -> Row:
+    if not (labels := FASTTEXT.findall(line)):
+        raise InputError("wanted a label, as in '__label__alarm wake me up'")
+    return row_from_pieces([(FASTTEXT.sub("", line).strip(), None)], "#".join(labels))

@@ -5,26 +5,34 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from crosslu.core.errors import InputError
-from crosslu.corpora.formats.jsonl import parse_json, read_objects
+from crosslu.corpora.documents import has_keys, list_at, object_at, text_at, texts_at
+from crosslu.corpora.records import read_records
 from crosslu.corpora.source import NO_INTENT, Example, Row, Source
-from crosslu.corpora.spans import join_pieces, pieces_of, row_from_spans
+from crosslu.corpora.spans import Piece, pieces_of, row_from_pieces
+
+
+def is_snips(document: Any) -> bool:
+    """Tell whether a JSON document has each intent's utterances, in chunks."""
+    if has_keys(document, "intents") and isinstance(document["intents"], dict):
+        return all(has_keys(intent, "utterances") for intent in document["intents"].values())
+    lists = list(document.values()) if isinstance(document, dict) else []
+    firsts = [items[0] for items in lists if isinstance(items, list) and items]
+    return any(has_keys(first, "data") and isinstance(first["data"], list) for first in firsts)
 
 
 def read_snips(source: Source) -> Iterator[Row]:
     """Read a JSON document. One that is an array holds the objects of JSON Lines."""
-    text = source.text
-    try:
-        document = parse_json(text)
-    except InputError as error:
-        raise source.error(str(error)) from None
+    document = source.document
     if isinstance(document, list):
-        return read_objects(source, document)
+        return read_records(source, source.items())
     if not isinstance(document, dict):
         raise source.error("wanted a JSON object with the utterances of each intent")
     intents, lang = document, None
     if isinstance(document.get("intents"), dict):
-        intents, lang = document["intents"], document.get("language")
-        source.gazetteers.update(_gazetteers(document.get("entities")))
+        intents, lang = document["intents"], text_at(document, "language")
+        for name, entity in object_at(document, "entities").items():
+            for entry in list_at(entity, "data"):
+                source.lexicon.add_value(name, text_at(entry, "value"), texts_at(entry, "synonyms"))
     items = []
     for intent, content in intents.items():
         utterances = content.get("utterances") if isinstance(content, dict) else content
@@ -33,14 +41,14 @@ def read_snips(source: Source) -> Iterator[Row]:
         items += [(f"{intent}, utterance {i}", (intent, u)) for i, u in enumerate(utterances, 1)]
 
     def parse(item: tuple[str, Any]) -> Row:
-        row = row_from_spans(*join_pieces(_pieces(item[1])))
-        row.intent, row.lang = item[0], lang if isinstance(lang, str) and lang else None
+        row = row_from_pieces(_pieces(item[1], source), item[0], lang)
+        row.group = text_at(item[1], "group") or None
         return row
 
     return source.parse_each(items, parse)
 
 
-def _pieces(utterance: Any) -> Iterator[tuple[str, str | None]]:
+def _pieces(utterance: Any, source: Source) -> Iterator[Piece]:
     chunks = utterance.get("data") if isinstance(utterance, dict) else None
     if not isinstance(chunks, list):
         raise InputError("wanted an object with a list called 'data'")
@@ -50,22 +58,9 @@ def _pieces(utterance: Any) -> Iterator[tuple[str, str | None]]:
         name = chunk.get("slot_name") or chunk.get("entity") or None
         if not (name is None or isinstance(name, str)):
             raise InputError(f"a slot's name must be a string, got {name!r:.60}")
+        if name and chunk.get("slot_name"):
+            source.lexicon.tie(name, text_at(chunk, "entity") or name)
         yield chunk["text"], name
-
-
-def _gazetteers(entities: Any) -> Iterator[tuple[str, list[str]]]:
-    for name, entity in entities.items() if isinstance(entities, dict) else ():
-        values = []
-        for entry in _list(entity, "data"):
-            values += [entry.get("value")] if isinstance(entry, dict) else []
-            values += _list(entry, "synonyms")
-        if names := [value for value in values if isinstance(value, str)]:
-            yield name, names
-
-
-def _list(parent: Any, key: str) -> list[Any]:
-    value = parent.get(key) if isinstance(parent, dict) else None
-    return value if isinstance(value, list) else []
 
 
 def write_snips(examples: Sequence[Example]) -> str:
@@ -77,7 +72,8 @@ def write_snips(examples: Sequence[Example]) -> str:
             for text, name in pieces_of(utterance, frame)
         ]
         content = intents.setdefault(frame.intent or NO_INTENT, {"utterances": []})
-        content["utterances"].append({"data": data})
+        group = {} if frame.group is None else {"group": str(frame.group)}
+        content["utterances"].append({"data": data, **group})
     entity = {
         "data": [],
         "automatically_extensible": True,

@@ -12,7 +12,6 @@ from crosslu.core.languages import base_language
 from crosslu.core.parameters import check_number
 from crosslu.core.utterance import Utterance
 from crosslu.tagger.folds import hold_out
-from crosslu.text.identity import content_of
 
 EVERY_LANGUAGE = ""
 """The name of the one lexicon of a model that does not depend on the language."""
@@ -74,7 +73,7 @@ def arrange(rows: Rows, names: list[str], share: Any, seed: int) -> tuple[dict[s
     if share == "auto":
         share = min(0.1, _MOST_HELD_OUT / len(rows)) * (len(rows) >= _FEWEST_TO_HOLD_OUT)
     check_number("validation_fraction", share, 0, 0.9)
-    is_held = hold_out([content_of(u) for u, _ in rows], [f for _, f in rows], float(share), seed)
+    is_held = hold_out([u for u, _ in rows], [f for _, f in rows], float(share), seed)
     trained = {name for name, held in zip(names, is_held, strict=True) if not held}
     corpora, dev = {name: Corpus() for name in dict.fromkeys(names)}, []
     for (utterance, frame), name, held in zip(rows, names, is_held, strict=True):
