@@ -6,9 +6,13 @@ import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from threading import Lock
 from typing import IO
 
 from crosslu.core.errors import TranslationError
+
+STARTING = Lock()
+"""A fork waits for this. It would inherit pipes half made, and hold up whoever reads them."""
 
 _MOST_SENTENCES = 20_000  # Then the programs start afresh, since some never free their memory.
 _PATIENCE = 120.0
@@ -43,15 +47,16 @@ class Programs:
         # The pipeline is the installed mode's own. Text reaches it on standard input only.
         command = ["bash", "-c", " | ".join(self.stages), "apertium", "-n", ""]
         pipe = subprocess.PIPE
-        self._process = subprocess.Popen(
-            command,
-            bufsize=0,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            env=self.environment,
-            start_new_session=True,
-        )
+        with STARTING:
+            self._process = subprocess.Popen(
+                command,
+                bufsize=0,
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                env=self.environment,
+                start_new_session=True,
+            )
         return self._process
 
     def stop(self) -> None:

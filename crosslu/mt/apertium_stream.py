@@ -14,7 +14,7 @@ from pathlib import Path
 from threading import Lock
 
 from crosslu.core.errors import TranslationError
-from crosslu.mt.apertium_programs import Programs
+from crosslu.mt.apertium_programs import STARTING, Programs
 
 _SPECIAL = re.compile(r"[\\\[\]{}^$/@<>]")
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
@@ -44,7 +44,8 @@ class Mode:
         }
         try:
             command = ["apertium-wblank-mode", "-z", str(path)]
-            pipeline = subprocess.check_output(command, env=environment, text=True)
+            with STARTING:
+                pipeline = subprocess.check_output(command, env=environment, text=True)
         except (OSError, subprocess.CalledProcessError) as error:
             raise TranslationError(f"Apertium 3.8 or later is needed: {error}") from None
         first, *rest = (stage.strip() for stage in pipeline.split(" | "))
@@ -105,4 +106,7 @@ def _let_go() -> None:
 
 atexit.register(_let_go)
 if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=STARTING.acquire, after_in_parent=STARTING.release, after_in_child=STARTING.release
+    )
     os.register_at_fork(after_in_child=_let_go)
