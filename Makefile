@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench gpu
+.PHONY: demo test lint docs bench gpu
 
 demo: .venv/demo
 	$(BIN)/crosslu demo --output build/demo
@@ -14,6 +14,9 @@ lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: .venv/dev
+	$(BIN)/python -m pipelines.reference
 
 # Takes about four hours, 85 minutes of it sklearn-crfsuite's search.
 bench: .venv/dev

@@ -10,10 +10,11 @@ from pathlib import Path
 
 import pytest
 
-import crosslu
-
 ROOT = Path(__file__).parents[1]
-ALL_PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
+ALL_PAGES = [
+    "README.md",
+    *sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("docs/**/*.md")),
+]
 # A block marked "py" is a fragment that needs a download, a cluster or a user's own files.
 PAGES = [page for page in ALL_PAGES if "```python" in (ROOT / page).read_text("utf-8")]
 MODULES = sorted(
@@ -45,11 +46,6 @@ def test_the_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
-
-
-def test_the_api_page_names_everything():
-    page = (ROOT / "docs" / "api.md").read_text("utf-8")
-    assert [name for name in crosslu.__all__ if f"`{name}`" not in page] == []
 
 
 @pytest.mark.usefixtures("apertium")
