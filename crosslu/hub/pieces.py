@@ -1,16 +1,19 @@
 """Words as the pieces of a pretrained encoder, in windows that it can read."""
 
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple
 
 from crosslu.core.errors import InputError
 from crosslu.hub.pretrained import Pretrained
 from crosslu.persist.registry import register
+from crosslu.text.atoms import join_tokens
 
 _MOST_PIECES = 512
+_LONGEST_RUN = 80  # Characters. WordPiece gives up on a word of more than 100.
 
 
 class Window(NamedTuple):
@@ -19,6 +22,13 @@ class Window(NamedTuple):
     pieces: list[int]
     first: int
     stop: int
+
+
+class Spelling(NamedTuple):
+    """A sentence's pieces, and the run of them that each word has. Words may share a piece."""
+
+    pieces: list[int]
+    runs: list[range]
 
 
 @register("Pieces")
@@ -56,14 +66,30 @@ class Pieces:
     def split(self, sentences: Sequence[Sequence[str]]) -> list[list[list[int]]]:
         """Return the pieces of each word of each sentence: at least one, and not very many."""
         words = list(dict.fromkeys(chain.from_iterable(sentences)))
-        # Some tokenizers tell the start of a word by the space before it.
-        texts = [f" {w[: 8 * self.most_per_word].encode(errors='replace').decode()}" for w in words]
+        texts = [self._text([word]) for word in words]
         encodings = self._backend.encode_batch_fast(texts, add_special_tokens=False)
         found = {
             word: encoding.ids[: self.most_per_word] or [self.unknown]
             for word, encoding in zip(words, encodings, strict=True)
         }
         return [[found[word] for word in sentence] for sentence in sentences]
+
+    def spell(self, sentences: Sequence[Sequence[str]], as_written: bool = True) -> list[Spelling]:
+        """Return each sentence's pieces. ``as_written`` puts no space where a script has none."""
+        parts = [list(_unspaced(s)) if as_written else [(w,) for w in s] for s in sentences]
+        distinct = dict.fromkeys(chain.from_iterable(parts))
+        found = {part: self._spell_joined(part) for part in distinct if len(part) > 1}
+        rest = [part for part in distinct if not found.get(part)]
+        found |= {p: _in_a_row(words) for p, words in zip(rest, self.split(rest), strict=True)}
+        spellings = []
+        for sentence in parts:
+            pieces: list[int] = []
+            runs = []
+            for own, places in filter(None, map(found.get, sentence)):
+                runs += [range(len(pieces) + r.start, len(pieces) + r.stop) for r in places]
+                pieces += own
+            spellings.append(Spelling(pieces, runs))
+        return spellings
 
     def windows(self, words: list[list[int]]) -> list[Window]:
         """Return inputs whose counted outputs are those of all the pieces, in order.
@@ -80,6 +106,19 @@ class Pieces:
             windows.append(Window(inputs, 1 + first - start, 1 + stop - start))
         return windows
 
+    def _text(self, words: Sequence[str]) -> str:
+        # Some tokenizers tell the start of a word by the space before it.
+        return " " + "".join(words)[: 8 * self.most_per_word].encode(errors="replace").decode()
+
+    def _spell_joined(self, words: Sequence[str]) -> Spelling | None:
+        """Give up where one unknown character may have hidden the words around it."""
+        encoding = self._backend.encode(self._text(words), add_special_tokens=False)
+        starts, ends = [a for a, _ in encoding.offsets], [b for _, b in encoding.offsets]
+        edges = pairwise(accumulate(map(len, words), initial=1))
+        runs = [range(bisect_right(ends, a), bisect_left(starts, b)) for a, b in edges]
+        is_whole = all(runs) and self.unknown not in encoding.ids
+        return Spelling(encoding.ids, runs) if is_whole else None
+
     @cached_property
     def _backend(self) -> Any:
         from tokenizers import Tokenizer
@@ -92,3 +131,20 @@ class Pieces:
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_backend"}
+
+
+def _unspaced(words: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    """Yield the runs of words that are written with no space between them."""
+    first = size = 0
+    for place, (word, following) in enumerate(pairwise(words), 1):
+        size += len(word)
+        if size + len(following) > _LONGEST_RUN or " " in join_tokens([word[-3:], following[:1]]):
+            yield tuple(words[first:place])
+            first, size = place, 0
+    if words:
+        yield tuple(words[first:])
+
+
+def _in_a_row(words: list[list[int]]) -> Spelling:
+    edges = pairwise(accumulate(map(len, words), initial=0))
+    return Spelling(list(chain.from_iterable(words)), [range(*edge) for edge in edges])

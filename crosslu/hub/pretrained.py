@@ -21,6 +21,9 @@ from crosslu.utils.files import user_path
 from crosslu.utils.optional import require
 
 _NO_COPY = "DISABLE_SAFETENSORS_CONVERSION"
+LABSE = "sentence-transformers/LaBSE"
+"""The encoder for languages without a translator. It has 109, and the Apache licence."""
+
 _LOADING = RLock()  # Loading in transformers changes settings of the whole process.
 
 

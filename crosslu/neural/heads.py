@@ -19,6 +19,8 @@ class Outputs(NamedTuple):
 class Heads(nn.Module):
     """From the states of tokens to the scores of tags and of intents."""
 
+    tags: nn.Module
+
     def add_heads(self, n_states: int, lexicon: Any, has_crf: bool, attention_dim: int) -> None:
         """Make the layers for a lexicon's labels and intents."""
         self.tags = nn.Linear(n_states, len(lexicon.labels))
@@ -38,6 +40,7 @@ class Tagging(nn.Module):
 
     branches: Any
     has_fixed_shapes = True  # On a GPU, so that a step can be captured as a graph.
+    pads_rows = True  # So that a batch is quickest with rows of like length.
 
     def rates(self) -> list[tuple[list[nn.Parameter], float]]:
         """Return the trained parameters in groups, each with its multiple of the learning rate."""

@@ -27,10 +27,12 @@ _GAINED: dict[str, State] = {
     },
     "Lexicon": {"edge": 10},
     "MultiStyle": {"target_weight": "auto"},
+    "PieceLexicon": {"as_written": False},
     "Pieces": {"most_per_word": 24},
     "RoundTrip": _VARIANTS,
     "Splitter": {"normalises": False, "scripts": None, "cuts": {}, "has_joiners": False}
     | dict.fromkeys(["kept", "clinging"], frozenset()),
+    "TransformerCRF": {"n_layers": None, "n_frozen": 0},
     "Translate": _VARIANTS,
 }
 _GAINED_IN_FIT: dict[str, Callable[[], State]] = {

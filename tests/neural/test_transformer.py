@@ -92,7 +92,8 @@ def test_the_default_encoder_carries_intents_into_spanish(pretrained):
 
 
 def test_a_large_batch_is_computed_again_in_parts_with_the_same_result(tiny_encoder, monkeypatch):
-    from crosslu.neural import pretrained_network as module
+    from crosslu.neural.transformer import lexicon
+    from crosslu.neural.transformer import network as module
 
     def weights(wrapper):
         monkeypatch.setattr(module, "checkpoint", wrapper)
@@ -103,6 +104,7 @@ def test_a_large_batch_is_computed_again_in_parts_with_the_same_result(tiny_enco
         return real(*arguments, **options)
 
     parts = []
+    monkeypatch.setattr(lexicon, "_LANE", 32)
     monkeypatch.setattr(module, "_PIECES_ON_A_CPU", 100)
     again, kept = weights(counted), weights(lambda encode, *part, **_: encode(*part))
     assert 0 < max(parts) <= 100

@@ -51,11 +51,12 @@ class Stepper:
                 self.optimizer.state[parameter]["momentum_buffer"] = torch.zeros_like(parameter)
 
     def batches(self, random: np.random.Generator) -> list[tuple[Task, Tensor, int]]:
-        """Draw an epoch: batches of one task and of like length, in random order."""
+        """Draw an epoch: batches of one task, and of like length if padded, in random order."""
         size, drawn = self.recipe.batch_size, []
         for task in self.tasks:
             n_rows = len(task.lengths)
-            order = np.argsort(task.lengths * random.uniform(1 - _JITTER, 1 + _JITTER, n_rows))
+            lengths = task.lengths if self.network.pads_rows else 1
+            order = np.argsort(lengths * random.uniform(1 - _JITTER, 1 + _JITTER, n_rows))
             table = np.append(order, np.full(-n_rows % size, n_rows)).reshape(-1, size)
             longest = np.append(task.lengths, 0)[table].max(axis=1).clip(min=1).tolist()
             rows = list(torch.from_numpy(table).to(self.rows.device))

@@ -1,6 +1,7 @@
 """A pretrained multilingual encoder with a CRF, as a scikit-learn estimator."""
 
 import os
+from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -12,7 +13,7 @@ from crosslu.core.protocols import Annotations, Texts
 from crosslu.core.tags import OUTSIDE, openers
 from crosslu.core.validation import tag_set
 from crosslu.hub.pieces import Pieces
-from crosslu.hub.pretrained import Pretrained
+from crosslu.hub.pretrained import LABSE, Pretrained
 from crosslu.neural.base import NeuralTagger, dev_rows
 from crosslu.neural.devices import choose_device, running_on, seeded
 from crosslu.neural.training.corpus import EVERY_LANGUAGE, Corpus, arrange
@@ -21,6 +22,7 @@ from crosslu.neural.training.recipe import Recipe
 from crosslu.neural.training.trainer import Trainer
 from crosslu.neural.transformer.lexicon import PieceLexicon
 from crosslu.neural.transformer.network import PretrainedNetwork, safe_settings
+from crosslu.neural.transformer.tag_head import prime_transitions
 from crosslu.persist.registry import register
 from crosslu.text.inputs import check_training
 from crosslu.utils.consent import Connecting
@@ -74,6 +76,8 @@ class TransformerCRF(Connecting, NeuralTagger):
         device: str = "auto",
         random_state: int | None = 0,
         *,
+        n_layers: int | None = None,
+        n_frozen: int = 0,
         max_steps: int = 1000,
         learning_rate: float = 1e-4,
         batch_size: int = 32,
@@ -88,6 +92,8 @@ class TransformerCRF(Connecting, NeuralTagger):
         self.max_epochs = max_epochs
         self.device = device
         self.random_state = random_state
+        self.n_layers = n_layers
+        self.n_frozen = n_frozen
         self.max_steps = max_steps
         self.learning_rate = learning_rate
         self.batch_size = batch_size
@@ -121,21 +127,32 @@ class TransformerCRF(Connecting, NeuralTagger):
         recipe = replace(recipe, max_steps=n_steps)
         corpus = _drawn(corpora[EVERY_LANGUAGE], n_steps * self.batch_size, seed)
 
-        may_download = self._may_connect or self.model == _MINILM
+        may_download = self._may_connect or self.model in (_MINILM, LABSE)
         model = Pretrained.find(self.model, "TransformerCRF", may_download)
-        settings = safe_settings(model.shared("AutoConfig").to_dict())
+        settings = self._settings(model)
         tags = tag_set(frame for _, frame in rows)
         intents = sorted({frame.intent for _, frame in rows if frame.intent is not None})
         lexicon = PieceLexicon(Pieces.of(model), sorted(tags | openers(tags)) or [OUTSIDE], intents)
         with show_progress(self.verbose), running_on(device), seeded(seed, device):
-            network = PretrainedNetwork(settings, lexicon, bool(self.crf))
-            network.take(model)
+            network = PretrainedNetwork(settings, lexicon, bool(self.crf), shares_tags=True)
+            network.take(model, self.n_frozen)
+            if self.crf:
+                prime_transitions(network.branches[0].crf, lexicon.labels, corpus.frames)
             task = Task(0, lexicon, corpus, recipe, device)
             trainer = Trainer(network.to(device), [task], recipe, seed)
             self._train(trainer, {EVERY_LANGUAGE: lexicon}, "", dev, labels)
         self.settings_ = settings
         self._remember(labels, splitter)
         return self
+
+    def _settings(self, model: Pretrained) -> dict[str, Any]:
+        config = copy(model.shared("AutoConfig"))
+        safe_settings(config.to_dict())
+        if self.n_layers is not None:
+            check_number("n_layers", self.n_layers, 1, config.num_hidden_layers, whole=True)
+            config.num_hidden_layers = int(self.n_layers)
+        check_number("n_frozen", self.n_frozen, 0, config.num_hidden_layers, whole=True)
+        return safe_settings(config.to_dict())
 
     def _recipe(self) -> Recipe:
         for name in ("max_epochs", "max_steps"):
@@ -152,8 +169,12 @@ class TransformerCRF(Connecting, NeuralTagger):
 
     def _network(self) -> PretrainedNetwork:
         has_crf = any(".crf." in name for name in self.weights_)
+        lexicon, shares_tags = (
+            self.lexicons_[EVERY_LANGUAGE],
+            "branches.0.tags.parts" in self.weights_,
+        )
         with seeded(0, torch.device("cpu")):
-            network = PretrainedNetwork(self.settings_, self.lexicons_[EVERY_LANGUAGE], has_crf)
+            network = PretrainedNetwork(self.settings_, lexicon, has_crf, shares_tags)
         state = {k: torch.from_numpy(np.require(v, None, "W")) for k, v in self.weights_.items()}
         network.table = state["table"]
         network.load_state_dict(state, assign=True)

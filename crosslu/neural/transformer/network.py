@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
 from crosslu.core.errors import InputError
@@ -12,9 +13,11 @@ from crosslu.hub.pretrained import Pretrained
 from crosslu.neural.dropout import Noise
 from crosslu.neural.heads import Heads, Outputs, Tagging
 from crosslu.neural.transformer.lexicon import PieceBatch, PieceLexicon
+from crosslu.neural.transformer.tag_head import SharedTags
 from crosslu.utils.optional import require
 
 _KINDS = ("bert", "camembert", "distilbert", "electra", "roberta", "xlm-roberta")
+_AFTER_PADDING = ("camembert", "roberta", "xlm-roberta")  # Where their positions begin.
 _WORDS_ALLOWED = ("model_type", "hidden_act", "activation")
 _ATTENTION_DIM = 100
 _HEAD_RATE = 20.0  # The heads begin from nothing, so they learn this much faster.
@@ -42,53 +45,63 @@ class PretrainedNetwork(Tagging):
     lacks keep their place among the others. It is held in half precision.
     """
 
-    has_fixed_shapes = False
+    has_fixed_shapes = pads_rows = False
     table: Tensor
 
-    def __init__(self, settings: dict[str, Any], lexicon: PieceLexicon, has_crf: bool) -> None:
+    def __init__(
+        self, settings: dict[str, Any], lexicon: PieceLexicon, has_crf: bool, shares_tags: bool
+    ) -> None:
         require("transformers", "TransformerCRF")
         from transformers import AutoConfig, AutoModel
 
         super().__init__()
         unused: dict[str, Any] = {"vocab_size": (settings.get("pad_token_id") or 0) + 3}
         config = AutoConfig.for_model(**safe_settings(settings) | unused)
-        self.encoder = AutoModel.from_config(config, dtype=torch.float32)
+        self.encoder = AutoModel.from_config(config, dtype=torch.float32).eval()
         self.encoder.pooler = None
+        self.first_position = config.pad_token_id + 1 if config.model_type in _AFTER_PADDING else 0
         self.encoder.get_input_embeddings().requires_grad_(False)
         self.register_buffer("table", torch.zeros(0))
         heads = Heads()
         heads.add_heads(config.hidden_size, lexicon, has_crf, _ATTENTION_DIM)
+        if shares_tags:
+            heads.tags = SharedTags(config.hidden_size, lexicon.labels)
         self.branches = nn.ModuleList([heads.float()])
 
-    def take(self, model: Pretrained) -> None:
-        """Begin from a pretrained model's weights."""
-        source = model.load("AutoModel", dtype=torch.float32)
+    def take(self, model: Pretrained, n_frozen: int) -> None:
+        """Begin from a pretrained model's weights, and keep those of its lowest layers."""
+        n_layers = self.encoder.config.num_hidden_layers
+        source = model.load("AutoModel", dtype=torch.float32, num_hidden_layers=n_layers)
         self.table = source.get_input_embeddings().weight.detach().half()
         source.set_input_embeddings(self.encoder.get_input_embeddings())
         source.pooler = None
         self.encoder.load_state_dict(source.state_dict())
+        if n_frozen:
+            layers = next(m for m in self.encoder.modules() if isinstance(m, nn.ModuleList))
+            for part in (self.encoder.embeddings, layers[:n_frozen]):
+                part.requires_grad_(False)
 
     def rates(self) -> list[tuple[list[nn.Parameter], float]]:
         trained = [parameter for parameter in self.encoder.parameters() if parameter.requires_grad]
         return [(trained, 1.0), (list(self.branches.parameters()), _HEAD_RATE)]
 
     def forward(self, branch: Heads, batch: PieceBatch, noise: Noise) -> Outputs:
-        if self.encoder.training != torch.is_grad_enabled():
-            self.encoder.train(torch.is_grad_enabled())
         at_once = _PIECES_ON_A_CPU if batch.pieces.is_cpu else _PIECES_ON_A_GPU
         size = max(1, at_once // batch.pieces.shape[1])
-        parts = (t.split(size) for t in (batch.pieces, batch.attended, batch.counted))
+        parts = (t.split(size) for t in (batch.pieces, batch.windows, batch.positions))
         # A batch of long rows would fill the memory, so its gradient computes each part again.
         encode: Any = self._encode
-        if self.encoder.training and size < len(batch.pieces):
+        if torch.is_grad_enabled() and size < len(batch.pieces):
             encode = partial(checkpoint, encode, use_reentrant=False)
-        states = torch.cat([encode(*part) for part in zip(*parts, strict=True)])
-        sums = states.new_zeros(batch.mask.numel(), states.shape[1]).index_add(
-            0, batch.owners, states
-        )
-        means = sums / batch.owners.bincount(minlength=len(sums)).clamp(min=1)[:, None]
+        states = torch.cat([encode(*part) for part in zip(*parts, strict=True)]).flatten(0, 1)
+        means = F.embedding_bag(batch.members, states, batch.firsts)
         return branch.read(noise(means.view(*batch.mask.shape, -1)), batch.mask)
 
-    def _encode(self, pieces: Tensor, attended: Tensor, counted: Tensor) -> Tensor:
+    def _encode(self, pieces: Tensor, windows: Tensor, positions: Tensor) -> Tensor:
         inputs = self.table[pieces].float()
-        return self.encoder(inputs_embeds=inputs, attention_mask=attended)[0][counted]
+        is_apart = windows[:, None, :, None] != windows[:, None, None, :]
+        return self.encoder(
+            inputs_embeds=inputs,
+            attention_mask=is_apart.to(inputs.dtype) * torch.finfo(inputs.dtype).min,
+            position_ids=positions + self.first_position,
+        )[0]
