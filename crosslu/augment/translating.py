@@ -80,7 +80,7 @@ class TranslatingAugmenter(Augmenter):
         source = primary_language(utterances, self.source, "source", as_list(others))
         own, is_round_trip = self.source or source, self._is_round_trip
         routes = [
-            [own, code, *[own] * is_round_trip] for code in _other_languages(name, others, source)
+            [own, code, *[own] * is_round_trip] for code in other_languages(name, others, source)
         ]
         check_aligner(self.aligner)
         places = [k for k, u in enumerate(utterances) if base_language(u.lang or source) == source]
@@ -146,7 +146,7 @@ class TranslatingAugmenter(Augmenter):
         return (utterance, frame), origins
 
 
-def _other_languages(name: str, given: Any, source: str) -> list[str]:
+def other_languages(name: str, given: Any, source: str) -> list[str]:
     for code in as_list(given) or [given]:
         if not (isinstance(code, str) and code) or base_language(code) == source:
             raise InputError(

@@ -67,7 +67,11 @@ def augment(
     source = flags.source_language(data.X, codes, lang)
     options: dict[str, Any] = {"source": source, "n_variants": variants, "random_state": seed}
     augmenter: Any
-    if codes:
+    if translator == "none" and to and not (protect or mt_model or mt_url):
+        augmenter = crosslu.CodeSwitch(codes, **options)
+    elif translator == "none":
+        raise InputError("--translator none goes with --to, and without --protect or --mt-model.")
+    elif codes:
         mt = make_translator(translator, source, codes, mt_model, mt_url)
         kind = crosslu.Translate if to else crosslu.RoundTrip
         augmenter = kind(mt, codes, protect=flags.split_commas(protect), **options)

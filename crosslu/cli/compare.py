@@ -75,7 +75,8 @@ def compare(
         train = how | {"path": files[0]}
         tests = _tests(files[1:] or files[:1] * bool(test_split), how | {"split": test_split}, to)
         settings = _given(train=train, tests=tests, translator=translator, **options)
-        experiment = make_experiment(settings | {"models": _models(to, model or [])}, Path())
+        models = _models(to, model or [], translator)
+        experiment = make_experiment(settings | {"models": models}, Path())
     for name in REPORT_FILES:
         flags.refuse_to_overwrite(output / name, experiment.inputs)
     flags.check_writable(output / REPORT_FILES[0])
@@ -92,10 +93,14 @@ def compare(
         raise Exit(1)
 
 
-def _models(to: str | None, kinds: list[flags.Model]) -> dict[str, dict[str, Any]]:
+def _models(to: str | None, kinds: list[flags.Model], translator: str) -> dict[str, dict[str, Any]]:
     if not to:
         searched = {"crf": {}, "crf, searched": {"search": True}}
         return searched | {str(kind): {"model": str(kind)} for kind in kinds if kind != "crf"}
+    if translator == "none":
+        return {"encoder alone": {"model": "transformer"}, "code-switching": {"to": to}} | {
+            f"code-switching, {k}": {"model": str(k), "to": to} for k in kinds if k != "transformer"
+        }
     ported: dict[str, dict[str, Any]] = {
         "translate-test": {"translate_test": to},
         "with round trip": {"to": to, "strategy": "test"},

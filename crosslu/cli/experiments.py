@@ -169,7 +169,8 @@ def _model(
     encoder = given.get("encoder")
     encoder = str(folder / encoder) if encoder and (folder / encoder).is_dir() else encoder
     options = {"search": given.get("search", False), "encoder": encoder, "gazetteers": gazetteers}
-    model = recipes.make_model(given.get("model", "crf"), vectors=vectors, **options)
+    zero_shot = given.get("translator") == "none" and "to" in given
+    model = recipes.make_model(given.get("model"), zero_shot=zero_shot, vectors=vectors, **options)
     model.set_params(**_parameters(model, given.get("params", {})))
     pivots, tested, targets = (as_list(given.get(k, [])) for k in ("pivot", "translate_test", "to"))
     has_noise, languages = pivots or given.get("speech"), [*pivots, *tested, *targets]
@@ -186,6 +187,10 @@ def _model(
         mt = recipes.make_translator(
             name, source, languages, given.get("mt_model"), given.get("mt_url")
         )
+        if mt is None and (pivots or tested or given.get("strategy") in ("vote", "test")):
+            raise InputError(
+                'pivot, translate_test, "vote" and "test" need a translator, not none.'
+            )
     tagger = model
     if has_noise:
         noises = [cl.RoundTrip(mt, pivots, source=source)] if pivots else []

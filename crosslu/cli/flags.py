@@ -37,7 +37,7 @@ AllowRemote = Annotated[
 Translator = Annotated[
     str,
     Option(
-        help="hf, apertium, azure, chat, or a file of translations. "
+        help="hf, apertium, azure, chat, or a file of translations; none ports without one. "
         "auto is the first of hf and apertium that has the languages."
     ),
 ]

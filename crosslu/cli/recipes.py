@@ -12,21 +12,27 @@ from crosslu.core.languages import base_language
 from crosslu.core.parameters import check_choice
 from crosslu.core.utterance import Utterance
 from crosslu.intents.joint import default_tagger
+from crosslu.transfer.zero_shot import default_encoder
 from crosslu.utils.optional import require
 
 _C2S = (0.03, 0.1, 0.3, 1.0, 3.0)
 
 
 def make_model(
-    kind: str,
+    kind: str | None,
     *,
+    zero_shot: bool = False,
     search: bool = False,
     vectors: Path | None = None,
     encoder: str | None = None,
     gazetteers: Mapping[str, Any] | None = None,
     seed: int = 0,
 ) -> Any:
-    """Return an unfitted model of one language: "crf", "blstm" or "transformer"."""
+    """Return an unfitted model of one language: "crf", "blstm" or "transformer".
+
+    ``zero_shot`` says that it is to be ported with no translator, which is for the last of them.
+    """
+    kind = kind or ("transformer" if zero_shot else "crf")
     check_choice("The model", kind, ("crf", "blstm", "transformer"))
     for option, value, owner in (
         ("search", search, "crf"),
@@ -39,7 +45,8 @@ def make_model(
         return cl.BLSTMCRF(vectors=vectors, random_state=seed)
     if kind == "transformer":
         require("transformers", "TransformerCRF")
-        default = cl.TransformerCRF(random_state=seed)
+        default: Any = default_encoder() if zero_shot else cl.TransformerCRF()
+        default.set_params(random_state=seed)
         return default.set_params(model=encoder) if encoder else default
     features, crf = default_tagger()
     features.set_params(gazetteers=gazetteers or None)
@@ -69,6 +76,8 @@ def make_translator(
         raise InputError("--mt-model is for --translator hf or chat.")
     if url and name not in ("azure", "chat"):
         raise InputError("--mt-url is for --translator azure or chat.")
+    if name == "none":
+        return None
     if name == "hf" or (name == "auto" and model):
         return cl.HFTranslator(model)
     if name == "apertium":
@@ -82,8 +91,8 @@ def make_translator(
     if name != "auto":
         if not Path(name).is_file():
             raise InputError(
-                "--translator must be auto, hf, apertium, azure, chat or a file of translations; "
-                f"got {name!r}."
+                "--translator must be auto, hf, apertium, azure, chat, none or a file of "
+                f"translations; got {name!r}."
             )
         return cl.TableTranslator(name)
     faults = []
@@ -99,6 +108,8 @@ def choose_strategy(
     estimator: Any, translator: Any, source: str, targets: Sequence[str], X: Sequence[Utterance]
 ) -> tuple[str, str]:
     """Return the best strategy that the parts allow, and the reason."""
+    if translator is None:
+        return "train", "there is no translator"
     if {base_language(u.lang) for u in X if u.lang} & set(map(base_language, targets)):
         return "train", "there are labelled rows in the target language"
     if type(estimator).__name__ == "TransformerCRF":

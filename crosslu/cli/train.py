@@ -32,7 +32,10 @@ def train(
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
     pick: Annotated[str | None, Option(help="The model of an experiment file to train.")] = None,
     lang: flags.Lang = None,
-    model: Annotated[flags.Model, Option(help="The kind of tagger.")] = flags.Model.crf,
+    model: Annotated[
+        flags.Model | None,
+        Option(help="The kind of tagger: by default crf, or transformer with --translator none."),
+    ] = None,
     search: Annotated[bool, Option("--search", help="Cross-validate the regularisation.")] = False,
     to: Annotated[list[str] | None, Option(help="A language to port the model to.")] = None,
     labelled: Annotated[Path | None, Option(help="Labelled rows in that language.")] = None,
@@ -66,10 +69,12 @@ def train(
         raise InputError("--labelled needs one language in --to.")
     if not targets and (mt_model or mt_url or {strategy, translator} != {"auto"}):
         raise InputError("The translator and the strategy need a language to port to: add --to.")
+    if translator == "none" and strategy in ("vote", "test"):
+        raise InputError(f"--strategy {strategy} needs a translator: leave it out.")
     choices: dict[str, str] = {}
     if pick or corpora[0].suffix.lower() == ".toml":
-        others = [corpora[1:], lang, search, to, speech, vectors, encoder, seed]
-        if any(others) or (model, reading) != ("crf", flags.ReadOptions()):
+        others = [corpora[1:], lang, model, search, to, speech, vectors, encoder, seed]
+        if any(others) or reading != flags.ReadOptions():
             raise InputError("With an experiment file, give only --pick and --output.")
         estimator, X, y = _picked(corpora[0], pick, output)
     else:
@@ -92,7 +97,13 @@ def train(
             )
         tables = recipes.lookup_tables(parts)
         estimator = tagger = recipes.make_model(
-            model, search=search, vectors=vectors, encoder=encoder, gazetteers=tables, seed=seed
+            model,
+            zero_shot=translator == "none",
+            search=search,
+            vectors=vectors,
+            encoder=encoder,
+            gazetteers=tables,
+            seed=seed,
         )
         source = flags.source_language(X, targets, lang) if targets or speech else ""
         if speech:
@@ -104,7 +115,10 @@ def train(
                 chosen, reason = recipes.choose_strategy(tagger, mt, source, targets, X)
             estimator = crosslu.make_ported(mt, targets, estimator, chosen, source)
             choices = {"strategy": STRATEGIES[chosen], "translator": type(mt).__name__}
-            print(f"Using {' with '.join(choices.values())}, since {reason}.", file=sys.stderr)
+            if mt is None:
+                choices = {"strategy": "code-switching", "translator": "none"}
+            else:
+                print(f"Using {' with '.join(choices.values())}, since {reason}.", file=sys.stderr)
     with flags.cluster(dask):
         summary = {"output": str(output), **choices, **_fit(estimator, X, y, output)}
     print(flags.json_line(summary) if as_json else flags.as_lines(summary))

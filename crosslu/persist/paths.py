@@ -7,7 +7,7 @@ from typing import Any
 from crosslu.core.errors import InputError
 from crosslu.persist.registry import register
 
-PATH_PARAMETERS = ("checkpoint", "model", "path", "template", "vectors")
+PATH_PARAMETERS = ("checkpoint", "dictionary", "model", "path", "template", "vectors")
 """The parameters that may name a file or a folder."""
 
 

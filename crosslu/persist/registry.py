@@ -22,6 +22,7 @@ _NAMES_IN = {
     "align.priors": "AlignmentPriors",
     "align.strings": "StringAligner",
     "augment.augmentation": "AugmentationReport",
+    "augment.code_switch": "CodeSwitch",
     "augment.round_trip": "RoundTrip",
     "augment.speech": "SpeechNoise",
     "augment.translate": "Translate",

@@ -10,6 +10,7 @@ from crosslu.intents.joint import JointTagger
 from crosslu.transfer.multistyle import MultiStyle
 from crosslu.transfer.translate_test import TranslateTest
 from crosslu.transfer.voting import VotingTagger
+from crosslu.transfer.zero_shot import make_zero_shot
 
 STRATEGIES = {
     "vote": "translate-train and translate-test, voting",
@@ -29,7 +30,9 @@ def make_ported(
 
     Parameters
     ----------
-    translator : translator
+    translator : translator or None
+        With ``None``, the estimator also trains on the rows of ``CodeSwitch``, and by default it is
+        a multilingual ``TransformerCRF``. Nothing is translated, whatever the strategy.
     target : str or list of str
     estimator : tagger or Pipeline, optional
         By default ``JointTagger()``.
@@ -41,6 +44,8 @@ def make_ported(
         The training language. By default, the one that the utterances state.
     """
     check_choice("strategy", strategy, STRATEGIES)
+    if translator is None:
+        return make_zero_shot(target, estimator, source)
     estimator = JointTagger() if estimator is None else estimator
     native = MultiStyle(estimator, Translate(translator, target, source=source, n_variants=2))
     if strategy == "train":

@@ -8,6 +8,7 @@ _EXTRA_OF = {
     "torch": "neural",
     "transformers": "mt",
     "ctranslate2": "mt",
+    "wordfreq": "mt",
     "matplotlib": "plot",
     "pyarrow": "parquet",
     "pandas": "plot",

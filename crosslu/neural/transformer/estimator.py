@@ -44,25 +44,53 @@ class TransformerCRF(Connecting, NeuralTagger):
         A name on the Hugging Face Hub, or a folder: BERT, DistilBERT, ELECTRA, RoBERTa, CamemBERT
         or XLM-R. By default a multilingual MiniLM, which is small enough for a laptop.
     crf : bool, default=True
+        Whether to learn which tags follow which.
     max_epochs : int, default=20
+        The most passes over the rows.
+    device : str, default="auto"
+        "cpu", "cuda" or the like. "auto" takes a GPU if there is one.
+    random_state : int or None, default=0
+        Draws the first weights of the heads, and the order of the rows.
+    n_layers : int or float, default=1.0
+        How many of the encoder's layers to keep, from the lowest up. A float is a share of them.
+    n_frozen : int or float, default=0
+        How many of the lowest layers stay as they were pretrained, which saves time. A float is a
+        share of all the encoder's layers.
     max_steps : int, default=1000
-        Training ends at the first of the two limits. The rate rises for a tenth of it, and then
-        falls to zero. Rows are drawn in proportion to their weights.
+        The most batches. The rate rises for a tenth of the training, and then falls to zero. Rows
+        are drawn in proportion to their weights.
     learning_rate : float, default=1e-4
-        The encoder's. Larger encoders than the default want about 3e-5.
+        The encoder's. A larger encoder with no frozen layers wants about 3e-5.
     batch_size : int, default=32
+        The rows in one step.
     dropout : float, default=0.1
         Before the heads.
     intent_weight : float, default=1.0
+        Multiplies the loss of the intent, beside that of the tags.
     validation_fraction : float, default=0.0
         The share held out to choose the best epoch, if ``fit`` is given no dev set.
-    constrain, device, random_state, verbose
-        As for ``BLSTMCRF``.
+    constrain : bool, default=True
+        Whether to predict only valid sequences of tags.
+    verbose : bool, default=False
+        Whether to show progress.
 
     Attributes
     ----------
-    history_, best_epoch_
-        As for ``BLSTMCRF``.
+    history_ : list of dict
+        For each epoch: its number, loss, learning rate, seconds and held-out score.
+    best_epoch_ : int
+        The epoch whose weights are kept.
+
+    See Also
+    --------
+    make_ported : With ``translator=None``, sets one up for languages without labels.
+    BLSTMCRF : A network that needs no pretrained model.
+
+    Examples
+    --------
+    >>> model = TransformerCRF().fit(X, y)  # doctest: +SKIP
+    >>> model.predict(["pon una alarma para las 7"])[0].intent  # doctest: +SKIP
+    'set_alarm'
     """
 
     settings_: dict[str, Any]
@@ -76,8 +104,8 @@ class TransformerCRF(Connecting, NeuralTagger):
         device: str = "auto",
         random_state: int | None = 0,
         *,
-        n_layers: int | None = None,
-        n_frozen: int = 0,
+        n_layers: float = 1.0,
+        n_frozen: float = 0,
         max_steps: int = 1000,
         learning_rate: float = 1e-4,
         batch_size: int = 32,
@@ -129,13 +157,13 @@ class TransformerCRF(Connecting, NeuralTagger):
 
         may_download = self._may_connect or self.model in (_MINILM, LABSE)
         model = Pretrained.find(self.model, "TransformerCRF", may_download)
-        settings = self._settings(model)
+        settings, n_frozen = self._settings(model)
         tags = tag_set(frame for _, frame in rows)
         intents = sorted({frame.intent for _, frame in rows if frame.intent is not None})
         lexicon = PieceLexicon(Pieces.of(model), sorted(tags | openers(tags)) or [OUTSIDE], intents)
         with show_progress(self.verbose), running_on(device), seeded(seed, device):
             network = PretrainedNetwork(settings, lexicon, bool(self.crf), shares_tags=True)
-            network.take(model, self.n_frozen)
+            network.take(model, n_frozen)
             if self.crf:
                 prime_transitions(network.branches[0].crf, lexicon.labels, corpus.frames)
             task = Task(0, lexicon, corpus, recipe, device)
@@ -145,14 +173,15 @@ class TransformerCRF(Connecting, NeuralTagger):
         self._remember(labels, splitter)
         return self
 
-    def _settings(self, model: Pretrained) -> dict[str, Any]:
+    def _settings(self, model: Pretrained) -> tuple[dict[str, Any], int]:
+        """Return the settings of the encoder as it is cut, and how many layers stay as they are."""
         config = copy(model.shared("AutoConfig"))
         safe_settings(config.to_dict())
-        if self.n_layers is not None:
-            check_number("n_layers", self.n_layers, 1, config.num_hidden_layers, whole=True)
-            config.num_hidden_layers = int(self.n_layers)
-        check_number("n_frozen", self.n_frozen, 0, config.num_hidden_layers, whole=True)
-        return safe_settings(config.to_dict())
+        depth = config.num_hidden_layers
+        config.num_hidden_layers = n_layers = max(1, _count("n_layers", self.n_layers, 1, depth))
+        return safe_settings(config.to_dict()), min(
+            n_layers, _count("n_frozen", self.n_frozen, 0, depth)
+        )
 
     def _recipe(self) -> Recipe:
         for name in ("max_epochs", "max_steps"):
@@ -179,6 +208,15 @@ class TransformerCRF(Connecting, NeuralTagger):
         network.table = state["table"]
         network.load_state_dict(state, assign=True)
         return network.eval()
+
+
+def _count(name: str, given: float, fewest: int, depth: int) -> int:
+    """Return a number of layers, which may be given as a share."""
+    is_share = isinstance(given, float)
+    check_number(
+        name, given, 0 if is_share else fewest, 1 if is_share else depth, whole=not is_share
+    )
+    return round(given * depth) if is_share else int(given)
 
 
 def _drawn(corpus: Corpus, most: int, seed: int) -> Corpus:
