@@ -3,11 +3,16 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from tokenizers import Tokenizer, models, pre_tokenizers
 
 import crosslu as cl
+from crosslu.hub.pieces import Pieces
+from crosslu.neural import CRFLayer
+from crosslu.neural.dropout import Noise
 from crosslu.neural.training.corpus import Corpus
 from crosslu.neural.transformer.estimator import _drawn
-from crosslu.neural.transformer.network import safe_settings
+from crosslu.neural.transformer.network import PretrainedNetwork, safe_settings
+from crosslu.neural.transformer.tag_head import prime_transitions
 from tests.toy import toy_corpus
 
 X, y = toy_corpus(120)
@@ -110,3 +115,57 @@ def test_a_large_batch_is_computed_again_in_parts_with_the_same_result(tiny_enco
     assert 0 < max(parts) <= 100
     for name, value in kept.items():
         np.testing.assert_allclose(again[name], value, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["bert", "distilbert", "electra", "xlm-roberta"])
+def test_packed_rows_have_the_states_of_each_row_alone(fitted, kind):
+    sizes = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2}
+    lexicon, rows = fitted.lexicons_[""], X[:50]
+    network = PretrainedNetwork({"model_type": kind, **sizes}, lexicon, True, False)
+    network.table, heads = torch.randn(200, 128 if kind == "electra" else 8), network.branches[0]
+    encoded = lexicon.encode(rows, torch.device("cpu"))
+    batch = encoded.batch(torch.arange(len(rows)), max(map(len, rows)))
+    assert len(batch.pieces) > 1
+    assert (batch.windows > 0).float().mean() > 0.97
+    emissions = network(heads, batch, Noise()).emissions
+    for packed, row in zip(emissions, encoded.rows, strict=True):
+        inputs = network.table[lexicon.pieces.windows([row.pieces])[0].pieces]
+        alone = heads.tags(network.encoder(inputs_embeds=inputs[None])[0][0, 1:-1])
+        torch.testing.assert_close(packed[: len(alone)], alone, atol=1e-5, rtol=0)
+
+
+def test_an_unspaced_script_is_read_as_it_is_written():
+    numbers = {piece: k for k, piece in enumerate(["?", "ฝน", "ตก", "##ตก", "ฝนตกไหม", "ok"])}
+    tokenizer = Tokenizer(models.WordPiece(numbers, unk_token="?"))
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    spell = Pieces(tokenizer.to_str(), 0, 0, 0, 32).spell
+    rows = [["ok", "ฝน", "ตก"], ["ฝน", "ตก", "ไหม"], ["ฝน", "ง"], ["ฝน"] + ["ตก"] * 99]
+    joined, shared, unknown, long = spell(rows)
+    assert joined == ([5, 1, 3], [range(1), range(1, 2), range(2, 3)])
+    assert shared == ([4], [range(1)] * 3)
+    assert unknown.pieces == [1, 0]
+    assert long.pieces.count(3) == 97
+    assert spell(rows[:1], as_written=False)[0].pieces == [5, 1, 2]
+
+
+def test_layers_are_cut_and_frozen(tiny_encoder):
+    def changed(**options):
+        slow, fast = (
+            cl.TransformerCRF(tiny_encoder, max_steps=3, learning_rate=rate, **options).fit(X, y)
+            for rate in (0, 0.01)
+        )
+        names = [name for name in slow.weights_ if name.endswith("query.weight")]
+        return [not np.array_equal(slow.weights_[name], fast.weights_[name]) for name in names]
+
+    assert changed(n_frozen=0.5) == [False, True]
+    assert changed(n_layers=1) == [True]
+    with pytest.raises(cl.InputError, match="n_layers"):
+        changed(n_layers=3)
+
+
+@pytest.mark.parametrize(("tags", "score"), [(["B-a", "I-a"], -5), (["B-a", "B-a"], -0.7)])
+def test_a_slot_follows_itself_as_seldom_as_in_the_corpus(tags, score):
+    crf = CRFLayer(3)
+    prime_transitions(crf, ["B-a", "I-a", "O"], [cl.Frame(tags)] * 50)
+    expected = [[score, 0, 0], [score, 0, 0], [0, -8, 0]]
+    np.testing.assert_allclose(crf.transitions.detach(), expected, atol=0.01)
