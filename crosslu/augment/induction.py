@@ -56,7 +56,7 @@ class WordSpace:
         ours, theirs = self._vectors(words), self._vectors(foreign)
         crowding = [_largest(part @ ours.T, _NEIGHBOURS)[1].mean(1) for part in _parts(theirs)]
         costs = np.concatenate(crowding) + _RARITY * np.log(10 + np.arange(len(foreign)))
-        found = []
+        found: list[Choices] = []
         for part in _parts(ours):
             places, scores = _largest(2 * part @ theirs.T - costs.astype(np.float32), _CHOICES)
             weights = np.exp((scores - scores.max(1, keepdims=True)) / _TEMPERATURE).tolist()

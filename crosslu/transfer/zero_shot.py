@@ -18,8 +18,15 @@ def default_encoder() -> Model:
     require("transformers", "Porting with no translator")
     from crosslu.neural.transformer.estimator import TransformerCRF
 
-    steps = {"max_steps": 500, "batch_size": 16, "max_epochs": 10}
-    return TransformerCRF(LABSE, n_layers=0.75, n_frozen=0.5, learning_rate=2e-4, **steps)
+    return TransformerCRF(
+        LABSE,
+        n_layers=0.75,
+        n_frozen=0.5,
+        learning_rate=2e-4,
+        max_steps=500,
+        batch_size=16,
+        max_epochs=10,
+    )
 
 
 def make_zero_shot(
