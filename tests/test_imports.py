@@ -25,7 +25,7 @@ MAY_IMPORT = {
     "intents": f"{TAGGERS} features crf hub",
     "neural": f"{TAGGERS} hub",
     "augment": f"{TAGGERS} align mt hub",
-    "transfer": f"{TAGGERS} align mt augment intents neural",
+    "transfer": f"{TAGGERS} align mt hub augment intents neural",
     "evaluation": f"{TAGGERS} crosslu __version__",
     "cli": f"{TAGGERS} crosslu __version__ corpora crf intents transfer evaluation",
 }
