@@ -9,7 +9,6 @@ from pipelines.reference import DOCS, PUBLIC, docstring, pages, parameters
 STILL_TO_DO = {
     "CorpusWarning",
     "RoundTrip",
-    "TransformerCRF",
     "Translate",
     "fetch_corpus",
     "load_corpus",
