@@ -54,6 +54,9 @@ def read_claims(slots: Any, text: str, source: Source) -> tuple[list[Claim], lis
         raise InputError(f"wanted a list of spans, got {slots!r:.60}")
     claims, values, pending = [], [], slots[:]
     for slot in pending:
+        if plain := _plain(slot):
+            claims.append(plain)
+            continue
         start = end = name = role = quoted = value = None
         if isinstance(slot, dict):
             keys, other_names, counting = _keys(tuple(slot))
@@ -87,6 +90,19 @@ def read_claims(slots: Any, text: str, source: Source) -> tuple[list[Claim], lis
             start, end = index(start), index(end)
         claims.append((start, end, name, stated, stated is quoted))
     return claims, values
+
+
+def _plain(slot: Any) -> Claim | None:
+    """Read the two commonest shapes at once: three items, or just a start, an end and a name."""
+    if type(slot) is dict and len(slot) == 3:
+        start, end, name = slot.get("start"), slot.get("end"), slot.get("label") or slot.get("name")
+    elif type(slot) is list and len(slot) == 3:
+        start, end, name = slot
+    else:
+        return None
+    if type(start) is int and type(end) is int and type(name) is str:
+        return start, end, name, None, False
+    return None
 
 
 def _named(name: str, value: Any) -> Iterator[Any]:

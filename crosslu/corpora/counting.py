@@ -10,7 +10,7 @@ import regex
 from crosslu.core.errors import InputError
 from crosslu.corpora.options import COUNTINGS, hint
 from crosslu.corpora.source import Claim, Row, Source, composed, spread
-from crosslu.corpora.spans import CharSpan, flattened, is_in_word, row_from_spans
+from crosslu.corpora.spans import CharSpan, flattened, is_in_word, tag_spans
 from crosslu.text.atoms import spaced_words
 from crosslu.text.identity import content_of
 
@@ -169,15 +169,14 @@ def settle(row: Row, counting: str, source: Source) -> None:
             _check_quotation(text, start, end, stated.strip(), is_literal)
             if not is_literal:
                 source.lexicon.add_synonyms(name, stated, [value.strip()])
-        elif " " in value and not stated and source.reading.offsets == "auto":
-            _check_edges(text, start, end)
+        elif " " in value and not stated and text[start - 1] != " ":
+            _check_edges(text, start, end, source)
         spans.append((start, end, name))
-    placed = row_from_spans(text, flattened(spans, source.reading.nested), row.offsets)
-    row.tokens, row.tags, row.offsets, row.claims = placed.tokens, placed.tags, placed.offsets, None
+    tag_spans(row, flattened(spans, source.reading.nested)).claims = None
 
 
-def _check_edges(text: str, start: int, end: int) -> None:
-    if start and text[start - 1] == " " and text[start] != " ":
+def _check_edges(text: str, start: int, end: int, source: Source) -> None:
+    if not start or source.reading.offsets != "auto":
         return
     if all(_bad_edges(text, start, end)) and (_is_cut_off(text, start) or _is_cut_off(text, end)):
         raise InputError(

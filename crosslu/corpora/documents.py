@@ -40,6 +40,12 @@ def parse_json(text: str, decoder: json.JSONDecoder = _DOCUMENT) -> Any:
 def parse_line(line: str) -> Any:
     """Return the value of one line of JSON Lines, or else the error that it gives."""
     try:
+        value, end = _LINE.raw_decode(line)
+        if end == len(line):
+            return value
+    except (ValueError, RecursionError):
+        pass
+    try:
         return parse_json(line, _LINE)
     except InputError as error:
         return error

@@ -8,7 +8,7 @@ from crosslu.core.errors import InputError
 from crosslu.corpora.lexicon import ROLE
 from crosslu.corpora.options import hint
 from crosslu.corpora.source import Source
-from crosslu.corpora.spans import Piece
+from crosslu.corpora.spans import CharSpan, Piece, join_pieces
 
 _RASA = re.compile(
     r"\[(?P<value>[^\[\]]*+)\]"
@@ -17,7 +17,7 @@ _RASA = re.compile(
 )
 _RASA_START = re.compile(r"\](?:[({]|\[\s*\{)")
 _BRACKETS = re.compile(r"\\[\[\]\\]|\[(?P<inside>(?:\\.|[^\[\]\\])*+)\]|[\[\]]", re.DOTALL)
-_PLAIN_MARK = re.compile(r"\[([^\W\d][\w./-]*+) : ([^\[\]\\]*+)\]")
+_PLAIN_MARK = re.compile(r"\[([^\W\d][\w./-]*+) : ([^\s\[\]\\][^\[\]\\]*+)(?<!\s)\]")
 _SURE_MARK = re.compile(r"\[[^\W\d][\w./@-]*+ ?: ?[^\[\]/][^\[\]]*+\]")
 _COLONS = (re.compile(r"\s:\s"), re.compile("[:：]"))
 _ADDRESS = re.compile(r"\s*+(?:[a-z]++://|mailto:|www\.|[a-z]:\\)", re.IGNORECASE)
@@ -30,15 +30,18 @@ def has_marks(text: str) -> bool:
     return "[" in text and bool(_SURE_MARK.search(text) or _RASA.search(text))
 
 
-def read_marks(text: str, source: Source) -> Iterator[Piece]:
-    """Yield the pieces of a text with ``[slot : value]`` marks, or else with Rasa's."""
-    parts = _PLAIN_MARK.split(text) if "[" in text else [text]
-    if not _NEEDS_ESCAPE.search("".join(parts[::3])):
-        yield parts[0], None
-        for index in range(1, len(parts), 3):
-            yield parts[index + 1].strip(), parts[index]
-            yield parts[index + 2], None
-        return
+def read_marks(text: str, source: Source) -> tuple[str, list[CharSpan]]:
+    """Return a text without its ``[slot : value]`` marks, or else Rasa's, and its slots."""
+    parts = _PLAIN_MARK.split(text)
+    plain, spans = parts[0], []
+    for index in range(1, len(parts), 3):
+        name, value, after = parts[index : index + 3]
+        spans.append((len(plain), len(plain) + len(value), name))
+        plain += value + after
+    return join_pieces(_pieces(text, source)) if _NEEDS_ESCAPE.search(plain) else (plain, spans)
+
+
+def _pieces(text: str, source: Source) -> Iterator[Piece]:
     if _RASA.search(text) and not re.search(r"\\\[|\s:\s", text):
         yield from read_rasa_marks(text, source)
         return

@@ -1,40 +1,29 @@
 """Loading a corpus: one path from any format's rows to checked utterances and frames."""
 
-import gc
-import re
-import unicodedata
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, pairwise
 from pathlib import Path
 from sys import intern
 from typing import Any
 
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
-from crosslu.core.languages import base_language
-from crosslu.core.limits import MAX_LABELS
 from crosslu.core.parameters import check_choice
-from crosslu.core.tags import Tag
-from crosslu.core.utterance import Utterance, with_fitting
+from crosslu.core.utterance import Utterance
 from crosslu.corpora.catalog import FORMATS
+from crosslu.corpora.conversion import convert_rows
 from crosslu.corpora.counting import choose_counting, settle
 from crosslu.corpora.detection import detect_format
 from crosslu.corpora.documents import Malformed
 from crosslu.corpora.fields import split_of
 from crosslu.corpora.lexicon import Synonyms
-from crosslu.corpora.options import Fields, Fill, LabelNames, ReadOptions, hint
-from crosslu.corpora.source import NO_INTENT, Row, Source, composed
+from crosslu.corpora.options import Fields, Fill, LabelNames, ReadOptions
+from crosslu.corpora.source import Row, Source
 from crosslu.corpora.splits import locate, name_parts
-from crosslu.corpora.tag_schemes import TagReader
 from crosslu.utils.files import PathLike, user_path
 
 _LISTED = 5
-_NUMBER = re.compile(r"-?\d+")
-_PIECE_OF_LIST = re.compile(r"""\[?['"]\w.*['"][,\]]?|\[O,?|O[,\]]""")
 
 
 class CorpusWarning(UserWarning):
@@ -231,15 +220,13 @@ def read_corpus(
     source = _opened(given, lang, reading)
     if format == "auto":
         format = detect_format(source)
-    with _without_collection():
-        rows = _rows(source, format)
-        counting = choose_counting(source, rows)
-        if split is not None and rows:
-            rows = _rows_of_split(source, rows, split_of(split), given)
-        rows = _compact(_settled(source, rows, counting))
-        X, y, repaired = _convert(source, rows, lang, repair=reading.errors == "repair")
-        splits = sorted({split_of(name) for name in {row.split for row in rows} if name})
-        del rows
+    rows = _rows(source, format)
+    counting = choose_counting(source, rows)
+    if split is not None and rows:
+        rows = _rows_of_split(source, rows, split_of(split), given)
+    rows = _settled(source, rows, counting)
+    splits = sorted({split_of(name) for name in {row.split for row in rows} if name})
+    X, y, repaired = convert_rows(source, rows, lang, repair=reading.errors == "repair")
     _report(source, reading.errors, repaired)
     lexicon = source.lexicon
     if not (X or (lists_suffice and lexicon)):
@@ -262,30 +249,20 @@ def _rows(source: Source, format: str) -> list[Row]:
         raise source.error(f"{error}, in the {format} format") from None
 
 
-def _settled(source: Source, rows: list[Row], counting: str) -> Iterator[Row]:
-    for row in rows:
-        try:
-            if row.claims is not None:
+def _settled(source: Source, rows: list[Row], counting: str) -> list[Row]:
+    """Return the rows, with tokens and tags for their claims, but not those that are bad."""
+
+    def placed() -> Iterator[Row]:
+        for row in (row for row in rows if row.claims is not None):
+            try:
                 settle(row, counting, source)
-        except InputError as error:
-            source.problems.append((row.line, str(error)))
-        else:
-            yield row
+            except InputError as error:
+                source.problems.append((row.line, str(error)))
+            else:
+                yield row
 
-
-@contextmanager
-def _without_collection() -> Iterator[None]:
-    """Pause the cycle collector, which would walk the growing corpus again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if not gc.get_freeze_count():
-            gc.freeze()  # With unfreeze, this moves the corpus to the oldest generation at once.
-            gc.unfreeze()
-        if was_enabled:
-            gc.enable()
+    _compact(placed())
+    return [row for row in rows if row.claims is None]
 
 
 def _compact(rows: Iterable[Row]) -> list[Row]:
@@ -293,10 +270,11 @@ def _compact(rows: Iterable[Row]) -> list[Row]:
     shared: dict[Any, Any] = {}
     share, collected = shared.setdefault, []
     for row in rows:
-        row.tokens = tuple(map(intern, row.tokens))
-        row.tags = share(row.tags, row.tags)
-        if row.offsets:
-            row.offsets = tuple(map(share, row.offsets, row.offsets))
+        if row.claims is None:
+            row.tokens = tuple(map(intern, row.tokens))
+            row.tags = share(row.tags, row.tags)
+            if row.offsets:
+                row.offsets = tuple(map(share, row.offsets, row.offsets))
         collected.append(row)
     return collected
 
@@ -312,123 +290,6 @@ def _rows_of_split(source: Source, rows: list[Row], split: str, given: Path) -> 
         raise source.error(f"no split is called {split!r}: choose from {', '.join(sorted(stated))}")
     source.problems += [(row.line, "the row states no split") for row in rows if not row.split]
     return [row for row in rows if row.split and stated[row.split] == split]
-
-
-def _convert(
-    source: Source, rows: list[Row], lang: str | None, *, repair: bool
-) -> tuple[list[Utterance], list[Frame], int]:
-    """Return the good rows and how many were repaired, and note the bad ones in ``source``."""
-    languages = _languages(source, {row.lang for row in rows}, lang)
-    sequences = {row.tags for row in rows}
-    reader = _tag_reader(source, sequences, rows)
-    valid = {tags: (reader.valid(tags), reader.broken.isdisjoint(tags)) for tags in sequences}
-    intents = {intent: _intent(source, intent) for intent in {row.intent for row in rows}}
-    X, y, repaired = [], [], 0
-    for row in rows:
-        line = row.line
-        try:
-            if len(row.tags) != len(row.tokens):
-                _split_at_any_space(row)
-            utterance = _utterance(row, languages[row.lang])
-            written = row.tags
-            tags, is_whole = valid[written]
-            if not (is_whole or repair):
-                position = next(i for i, tag in enumerate(written) if tag in reader.broken)
-                line = row.tag_lines[position] if row.tag_lines else line
-                raise InputError(
-                    f"broken tag {written[position]!r:.60}: write 'O', or a prefix and a slot "
-                    "name as in 'B-city'"
-                )
-            frame = Frame(tags, intents[row.intent], row.weight, row.group)
-        except InputError as error:
-            source.problems.append((line, str(error)))
-            continue
-        X.append(utterance)
-        y.append(frame)
-        repaired += not is_whole
-    return X, y, repaired
-
-
-def _split_at_any_space(row: Row) -> None:
-    """Let no-break spaces part the tokens of a row whose tags call for that, or refuse it."""
-    tokens = " ".join(row.tokens).split()
-    if len(tokens) != len(row.tags) or row.offsets or any(" " in token for token in row.tokens):
-        raise InputError(
-            f"{len(row.tokens)} tokens but {len(row.tags)} tags: give one tag per token"
-        )
-    row.tokens = tokens
-
-
-def _languages(
-    source: Source, stated: set[str | None], lang: str | None
-) -> dict[str | None, str | None]:
-    """Return the language to give for each that the rows state."""
-    if lang is None:
-        return {code: code or None for code in stated}
-    codes = {c: lang if not c or base_language(c) == base_language(lang) else c for c in stated}
-    if codes and lang not in codes.values():
-        found = ", ".join(sorted(map(str, stated)))
-        raise source.error(f"the rows are in {found}, not in {lang}: correct lang= or leave it out")
-    return dict(codes)
-
-
-def _tag_reader(source: Source, sequences: set[tuple[Tag, ...]], rows: list[Row]) -> TagReader:
-    """Check the tags as a whole, and return what respells them."""
-    tags = {tag for tag in set(chain.from_iterable(sequences)) if isinstance(tag, str)}
-    if len(tags) > MAX_LABELS:
-        raise source.error(
-            f"there are {len(tags):,} distinct tags, and the limit is {MAX_LABELS:,}: check "
-            "that the file is in the format it is read as, with tokens and tags in their places"
-        )
-    names, scheme = {tag: tag for tag in sorted(tags)}, source.reading.scheme
-    if scheme != "plain" and tags - {"O"} and all(map(_NUMBER.fullmatch, tags - {"O"})):
-        try:
-            names |= {tag: source.name_of(tag, "O,B-city,I-city") for tag in names if tag != "O"}
-        except InputError as error:
-            raise source.error(f"{error}, or keep numbers with {hint('scheme', 'plain')}") from None
-    for tag in filter(_PIECE_OF_LIST.fullmatch, names if scheme != "plain" else ()):
-        raise source.error(f"the tag {tag} is a piece of a list: part the tags by spaces alone")
-    if len(rows) > 4 and max(map(len, sequences)) == 1 and any(t[:2] == "I-" for t in tags):
-        raise source.error("each utterance has one token: put the tokens of a sentence together")
-    return TagReader(names, scheme, lambda: Counter(tag for row in rows for tag in row.tags))
-
-
-def _intent(source: Source, written: str | None) -> str | None:
-    intent = composed((written or "").strip())
-    if source.label_names and not source.names_used and _NUMBER.fullmatch(intent):
-        if intent not in source.label_names:
-            raise source.error(f"label_names has no name for the intent {intent}: add one")
-        return source.label_names[intent]
-    return None if intent in ("", NO_INTENT) else intent
-
-
-def _utterance(row: Row, lang: str | None) -> Utterance:
-    """Build an utterance with composed accents, and with offsets if it has a text."""
-    tokens, text, offsets = row.tokens, row.text, row.offsets
-    written = " ".join(tokens) + (text or "")
-    if not (written.isascii() or unicodedata.is_normalized("NFC", written)):
-        tokens = tuple(map(composed, tokens))
-        if text is not None:
-            text, offsets = _compose_text(text, offsets)
-    utterance = Utterance(tokens, lang, text, None, row.columns)
-    if text is not None:
-        found, offsets = utterance.located() if offsets is None else (text, offsets)
-        if found == text:
-            return with_fitting(utterance, tuple(offsets), utterance.columns)
-    return utterance
-
-
-def _compose_text(
-    text: str, offsets: Sequence[tuple[int, int]] | None
-) -> tuple[str, list[tuple[int, int]] | None]:
-    if offsets is None:
-        return composed(text), None
-    edges = sorted({0, len(text), *chain.from_iterable(offsets)})
-    parts, moved = [], {0: 0}
-    for start, end in pairwise(edges):
-        parts.append(composed(text[start:end]))
-        moved[end] = moved[start] + len(parts[-1])
-    return "".join(parts), [(moved[start], moved[end]) for start, end in offsets]
 
 
 def _report(source: Source, errors: str, repaired: int) -> None:

@@ -43,9 +43,9 @@ def read_record(item: Any, layout: Layout) -> Row | None:
     record = {field: item[key] for field, key in keys.items()}
     if slot_keys:
         record["slots"] = {key: item[key] for key in slot_keys}
-    if record.get("verdict") in ("reject", "ignore"):
+    if "verdict" in record and record["verdict"] in ("reject", "ignore"):
         return None
-    if record.get("annotation", 0) in (None, ""):
+    if "annotation" in record and record["annotation"] in (None, ""):
         raise InputError("the task has not been labelled")
     tags = record.get("tags")
     if tags is None or (not tags and (record.get("slots") or record.get("marked"))):
@@ -117,7 +117,7 @@ def _token(token: Any, text: str) -> str:
 def _located(record: Object, source: Source, is_spaced: bool) -> Row:
     text, marked, slots = record.get("text"), record.get("marked") or "", record.get("slots")
     tokens = record.get("tokens") or None
-    if isinstance(text, (int, float)) and not isinstance(text, bool):
+    if type(text) in (int, float):
         text = str(text)
     if tokens is not None:
         tokens = _tokens(tokens, text if isinstance(text, str) else None)
@@ -144,7 +144,7 @@ def _located(record: Object, source: Source, is_spaced: bool) -> Row:
         else:  # The tree leaves out the words between the slots.
             spans = find_values(text, [(name, value) for value, name in pieces if name])
     else:
-        unmarked, spans = join_pieces(read_marks((marked or text).strip(), source))
+        unmarked, spans = read_marks((marked or text).strip(), source)
         text = text.strip() if marked and text else unmarked
         if text != unmarked:
             spans = move_spans(spans, unmarked, text)

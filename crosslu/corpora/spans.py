@@ -3,13 +3,14 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 import regex
 
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
-from crosslu.core.tags import spell_spans
+from crosslu.core.tags import OUTSIDE, spell_spans
 from crosslu.core.utterance import Utterance
 from crosslu.corpora.options import hint
 from crosslu.corpora.source import Row
@@ -23,6 +24,7 @@ Piece = tuple[str, str | None]
 """A stretch of text, and its slot if it has one."""
 
 _SPLITTER = Splitter()
+_PLAIN, _LETTERS, _SPAN = re.compile("[A-Za-z ]{0,1000}+"), re.compile("[^ ]++"), re.Match.span
 # Korean joins its particles to the slot before them.
 _IN_WORD = regex.compile(r"(?V1)[[\p{L}\p{M}]--\p{Hangul}]{2}|\d\d")
 
@@ -35,7 +37,7 @@ def is_in_word(text: str, place: int) -> bool:
 
 def flattened(spans: list[CharSpan], nested: str) -> list[CharSpan]:
     """Return each span once. Of those that overlap, keep the "outer" or the "inner" one."""
-    spans = list(dict.fromkeys(spans))
+    spans = list(dict.fromkeys(spans)) if len(spans) > 1 else spans
     if nested == "raise":
         return spans
     kept: list[CharSpan] = []
@@ -70,27 +72,38 @@ def find_values(text: str, values: Sequence[tuple[str, str]]) -> list[CharSpan]:
 
 
 def row_from_spans(
-    text: str, spans: Iterable[CharSpan], offsets: Sequence[tuple[int, int]] | None = None
+    text: str, spans: list[CharSpan], offsets: Sequence[tuple[int, int]] | None = None
 ) -> Row:
-    """Tag the tokens of a text, and split any token in which a slot starts or ends.
+    """Return the row of a text and its slots, with any ``offsets`` of the file's own tokens."""
+    return tag_spans(Row((), (), None, text, offsets), spans)
 
-    ``offsets`` gives the tokens, if the file has them.
-    """
-    spans = sorted(spans)
-    refuse_overlap(spans)
-    if offsets is None:
-        offsets = _SPLITTER.offsets(text)
-    found: list[tuple[str, int, int]] = []
-    for start, end, name in spans:
+
+def tag_spans(row: Row, spans: list[CharSpan]) -> Row:
+    """Tag the tokens of a row's text, and split any token in which a slot starts or ends."""
+    text, offsets, reached = row.text or "", row.offsets, 0
+    if offsets is None and _PLAIN.fullmatch(text):
+        offsets, tokens = list(map(_SPAN, _LETTERS.finditer(text))), text.split()
+    else:
+        offsets = _SPLITTER.offsets(text) if offsets is None else offsets
+        tokens = [text[start:end] for start, end in offsets]
+    tags = [OUTSIDE] * len(offsets)
+    for start, end, name in sorted(spans):
+        if start < reached:
+            refuse_overlap(sorted(spans))
         first, last = bisect_left(offsets, (start, 0)), bisect_left(offsets, (end, 0))
         if (first and offsets[first - 1][1] > start) or (last and offsets[last - 1][1] > end):
-            edges = [edge for start, end, _ in spans for edge in (start, end)]
-            return row_from_spans(text, spans, _cut(offsets, edges))
+            row.offsets = _cut(offsets, [edge for span in spans for edge in span[:2]])
+            return tag_spans(row, spans)
         if first == last or not name.strip():
             raise InputError(f"the slot at character {start} needs a name and some text")
-        found.append((name.strip(), first, last))
-    tokens = [text[start:end] for start, end in offsets]
-    return Row(tokens, tuple(spell_spans(found, len(tokens))), None, text, offsets)
+        tags[first:last], reached = _tags_of(name, last - first), end
+    row.tokens, row.tags, row.offsets = tokens, tuple(tags), offsets
+    return row
+
+
+@lru_cache(maxsize=1 << 12)
+def _tags_of(name: str, length: int) -> list[str]:
+    return spell_spans([(name.strip(), 0, length)], length)
 
 
 def refuse_overlap(spans: list[CharSpan]) -> None:

@@ -1,6 +1,7 @@
 """CoNLL columns: one token per line, and a blank line after each utterance."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, islice
 
 from crosslu.core.errors import InputError
@@ -19,6 +20,7 @@ from crosslu.corpora.source import Example, Row, Source, number, one_line, plain
 from crosslu.corpora.tag_schemes import is_span_tag
 
 _SAMPLE = 1_000
+_NOTED = ("text", "intent", "label", "lang", "split", "weight", "group")
 
 
 def read_conll(source: Source) -> Iterator[Row]:
@@ -102,7 +104,13 @@ def _row(first: int, block: str, layout: ColumnLayout, unread: set[str]) -> Row 
     comments, columns, numbers = _table(first, block, layout)
     notes: dict[str, str] = {}
     for line_number, line in comments:
-        _note(line, notes, unread, line_number)
+        field, key, value = _note(line)
+        if field in notes and field != "label":
+            raise _BadLine(line_number, f"a second {field}: put a blank line between utterances")
+        if field:
+            notes[field] = value
+        elif key:
+            unread.add(key)
     if "label" in notes:
         notes.setdefault("intent", notes.pop("label"))
     if not (columns[0] or "intent" in notes or "text" in notes):
@@ -120,17 +128,14 @@ def _row(first: int, block: str, layout: ColumnLayout, unread: set[str]) -> Row 
     return row
 
 
-def _note(line: str, notes: dict[str, str], unread: set[str], line_number: int) -> None:
+@lru_cache(maxsize=1 << 10)
+def _note(line: str) -> tuple[str | None, str, str]:
+    """Return the field that a comment gives, its key and its value."""
     comment = COMMENT.fullmatch(line)
     if comment is None or comment[1] == DECLARATION:
-        return
+        return None, "", ""
     field = field_of(comment[1])
-    if field not in ("text", "intent", "label", "lang", "split", "weight", "group"):
-        unread.add(comment[1])
-    elif field in notes and field != "label":
-        raise _BadLine(line_number, f"a second {field}: put a blank line between utterances")
-    else:
-        notes[field] = comment[2].strip()
+    return field if field in _NOTED else None, comment[1], comment[2].strip()
 
 
 def write_conll(examples: Sequence[Example]) -> str:

@@ -14,6 +14,7 @@ from crosslu.corpora.source import Source, words
 from crosslu.corpora.tag_schemes import are_tags, is_span_tag
 
 COMMENT = re.compile(r"#[ ]*+([^\W\d][\w.-]*+)[ ]*+[=:](.*)")
+_COMMENTS = re.compile(f"^{COMMENT.pattern}", re.MULTILINE)
 DECLARATION = "global.columns"
 _BLOCK = re.compile(r"(?:^[ \t\xa0]*+[^ \t\xa0\n].*+\n?)++", re.MULTILINE)
 _ROLES = {
@@ -25,6 +26,7 @@ _ROLES = {
 _ROLE_OF_FIELD = {"text": "token", "tokens": "token", "tags": "tag", "intent": "intent"}
 _PARTS_OF_SPEECH = {"NN", "NNP", "NOUN", "PROPN", "VERB"}
 _MAX_COLUMNS = 100
+_SAMPLE = 100
 _LONGEST_ALONE = 1_000
 _NO_COLUMNS = "wanted CoNLL columns, with a token and its tag on each line"
 
@@ -107,7 +109,8 @@ def _bodies(sample: list[Block]) -> tuple[list[list[str]], int | None]:
 
 def _columns(bodies: list[list[str]], width: int = 0) -> tuple[list[_Columns], list[list[str]]]:
     """Return the columns of each utterance and of all, from the lines of the usual width."""
-    widths = Counter(len([c for c in cells_of(line) if c]) for line in chain.from_iterable(bodies))
+    lines = chain.from_iterable(bodies[:_SAMPLE])
+    widths = Counter(len([cell for cell in cells_of(line) if cell]) for line in lines)
     width = width or max(widths, key=lambda w: (widths[w], w), default=2)
     if not 2 <= width <= _MAX_COLUMNS:
         return [], []
@@ -164,9 +167,11 @@ def find_layout(source: Source, sample: list[Block], names: list[str] | None) ->
     sentences, values = _columns(bodies, len(names or ()))
     if not values:
         raise source.error(_NO_COLUMNS)
+    comments = _COMMENTS.findall("\n".join(block for _, block in sample))
+    stated = {value.strip() for key, value in comments if field_of(key) == "intent"}
     roles = [_ROLES.get(name.lower(), "") for name in names or ()]
     if not {"token", "tag"} <= set(roles):
-        roles = _guess_roles(sentences, values, sample)
+        roles = _guess_roles(sentences, values, stated)
     titles = names or [str(number + 1) for number in range(len(values))]
     for field, columns in source.fields.items():
         if field not in _ROLE_OF_FIELD:
@@ -186,9 +191,7 @@ def find_layout(source: Source, sample: list[Block], names: list[str] | None) ->
         given = as_items("columns", source.reading.columns)
     else:
         given = [names[i] if names else _guess_name(values[i], i) for i in further]
-        notes = (COMMENT.fullmatch(line) for _, block in sample for line in block.split("\n"))
-        is_open = not (names or "intent" in roles or "intent" in source.fields)
-        if is_open and not any(note and field_of(note[1]) == "intent" for note in notes):
+        if not (names or stated or "intent" in roles or "intent" in source.fields):
             _refuse_unread_intents(source, sentences, further)
     if len(given) != len(further) or len(set(given)) != len(given):
         raise source.error(
@@ -215,7 +218,7 @@ def _refuse_unread_intents(source: Source, sentences: list[_Columns], further: l
 
 
 def _guess_roles(
-    sentences: list[_Columns], values: list[list[str]], sample: list[Block]
+    sentences: list[_Columns], values: list[list[str]], intents: set[str]
 ) -> list[str]:
     width = len(values)
     roles = [""] * width
@@ -228,8 +231,6 @@ def _guess_roles(
     if width > 2 and tag and numbered > 0.9 * len(values[0]):
         roles[0] = "index"
     roles[roles.index("")] = "token"
-    comments = filter(None, (COMMENT.fullmatch(c) for _, b in sample for c in b.split("\n")))
-    intents = {comment[2].strip() for comment in comments if field_of(comment[1]) == "intent"}
     for index in [index for index, role in enumerate(roles) if not role][:1]:
         is_constant = all(len(set(columns[index])) == 1 for columns in sentences)
         is_plausible = intents & set(values[index]) or (

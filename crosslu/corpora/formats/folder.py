@@ -40,28 +40,25 @@ def read_folder(source: Source) -> Iterator[Row]:
         if files[index] == [""]:
             del files[index], paths[index]
     names = [path.name for path in paths]
-    numbered = [list(enumerate(lines, 1)) for lines in files]
-    if len(set(map(len, numbered))) > 1:
-        numbered = [[entry for entry in lines if entry[1].strip()] for lines in numbered]
-    if len(set(map(len, numbered))) > 1:
-        counts = ", ".join(f"{p.name} {len(n):,}" for p, n in zip(paths, numbered, strict=True))
+    numbers: Sequence[int] = range(1, len(files[1]) + 1)
+    if len(set(map(len, files))) > 1:
+        numbers = [number for number, line in enumerate(files[1], 1) if line.strip()]
+        files = [[line for line in lines if line.strip()] for lines in files]
+    if len(set(map(len, files))) > 1:
+        counts = ", ".join(f"{name} {len(f):,}" for name, f in zip(names, files, strict=True))
         raise source.error(f"the files differ in their numbers of lines ({counts}): align them")
-
-    def parse(lines: list[str]) -> Row:
-        tokens, parts = words(lines[0]), dict(zip(names, lines, strict=True))
-        tags, intent = lines[1], parts.get("label")
+    by_name, blank = dict(zip(names, files, strict=True)), [""] * len(numbers)
+    intents, groups = by_name.get("label", blank), by_name.get("group", blank)
+    for number, text, tags, intent, group in zip(numbers, *files[:2], intents, groups, strict=True):
+        tokens, group = words(text), group.strip()
         if names[1] == "label":
             tags = "O " * len(tokens)
         elif names[1] != "seq.out" and "\t" in tags.strip():
             tags, intent = tags.strip().rsplit("\t", 1)
-        group = parts.get("group", NO_INTENT).strip()
-        return Row(tokens, tuple(words(tags)), intent, group=None if group == NO_INTENT else group)
-
-    rows = (
-        (f"line {entries[1][0]} of {paths[1].name}", [line for _, line in entries])
-        for entries in zip(*numbered, strict=True)
-    )
-    return source.parse_each((row for row in rows if "".join(row[1]).strip()), parse)
+        if tokens or (tags + intent).strip():
+            row = Row(tokens, tuple(words(tags)), intent, line=f"line {number} of {names[1]}")
+            row.group = None if group in ("", NO_INTENT) else group
+            yield row
 
 
 def write_folder(examples: Sequence[Example]) -> dict[str, str | None]:

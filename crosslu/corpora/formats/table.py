@@ -65,7 +65,7 @@ def read_table(source: Source, table: Table | None = None) -> Iterator[Row]:
         _fill_intents(source, items, keys["intent"])
 
     def parse(record: Object) -> Row | None:
-        if not any(record[key] for key in texts):
+        if not any(map(record.get, texts)):
             raise InputError("the row has no text: fill it in or remove the row")
         return read_record(record, layout)
 
@@ -98,7 +98,7 @@ def _records(source: Source, table: Table) -> Items:
         titles = [str(number) for number in range(1, width + 1)]
     names = _distinct(titles[:width])
     needed = max((n for n, name in enumerate(names, 1) if field_of(name, True)), default=width)
-    records, folded = [], sorted(title.lower() for title in titles)
+    records, blanks, folded = [], [""] * (width - needed), sorted(title.lower() for title in titles)
     for line, cells in rows:
         if len(cells) < needed or any(cells[width:]):
             source.problems.append((source.at(line), misfit(cells, width, delimiter)))
@@ -106,8 +106,8 @@ def _records(source: Source, table: Table) -> Items:
             if [cell.lower() for cell in cells] != [title.lower() for title in titles]:
                 raise source.error("a second header has the columns in another order", line)
         else:
-            cells += [""] * (width - len(cells))
-            records.append((line, dict(zip(names, map(unguard, cells), strict=False))))
+            cells = [unguard(cell) if cell[:1] == "'" else cell for cell in cells] + blanks
+            records.append((line, dict(zip(names, cells, strict=False))))
     return records
 
 
