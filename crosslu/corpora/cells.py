@@ -20,12 +20,14 @@ _NUMPY_SCALAR = re.compile(rf"\bnp\.\w+\(({_ITEM.pattern})\)")
 _LITERAL = re.compile(r"""[\[({]\s*+(?:['"][^ ]|[\[({]|\d++[\s,\]]|np\.|None|null|[\]}]$)""")
 _TAG = re.compile(r"O|[BIESLUM]-\S+|\S+-[BI]")
 _BARE_TAGS = re.compile(r"\[?(?:(?:O|[BIESLUM]-[^\s,\]]++)(?:, ?|\]?$))++")
+_SPAN = re.compile(r"(\d{1,9}):(\d{1,9}):(?:SL:)?([^\W\d][^\s,]*+),?")
+_SPANS = re.compile(f"(?:{_SPAN.pattern})++")
 _NEXT_OBJECT = re.compile(r"(?<=\})\n (?=\{)")
 _LONGEST_NAME = 5
 
 
 def unpacked(value: Any) -> Any:
-    """Return the list or object that JSON, Python or numpy spelled as this text, if any did."""
+    """Return the list or object that this text spells: as JSON, Python, numpy or MTOP does."""
     if not isinstance(value, str):
         return value
     if _LITERAL.match(value) and value[-1] in "])}":
@@ -33,6 +35,8 @@ def unpacked(value: Any) -> Any:
             return json.loads(value)
         except (ValueError, RecursionError):
             return _literal(value)
+    if ":" in value and _SPANS.fullmatch(value):
+        return [[int(start), int(end), name] for start, end, name in _SPAN.findall(value)]
     if ("," in value or value[:1] == "[") and _BARE_TAGS.fullmatch(value):
         return value.strip("[]").replace(",", " ").split()
     return value

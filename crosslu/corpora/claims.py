@@ -34,7 +34,8 @@ def _keys(keys: tuple[str, ...]) -> _Keys:
     known = {plain_name(key).replace("_", ""): key for key in keys}
     found = [next((known[n] for n in v.split() if n in known), None) for v in _KEYS.values()]
     counting = next((_COUNTINGS[key] for key in _COUNTINGS if key in known), None)
-    return found, [known[name] for name in _NAME_KEYS if name in known][1:], counting
+    names = [known[name] for name in _NAME_KEYS if name in known]
+    return found, names[1:] if known.keys() & {"name", "entity"} else [], counting
 
 
 def is_span(value: object) -> bool:
@@ -68,7 +69,7 @@ def read_claims(slots: Any, text: str, source: Source) -> tuple[list[Claim], lis
                     end = index(start) + index(length)
                 elif isinstance(pair := pair or start, list) and len(pair) == 2:
                     start, end = pair
-            if other_names and isinstance(name, str) and _is_quoted(name, text, start, end):
+            if other_names and type(name) is str and _is_quoted(name, text, start, end):
                 name, quoted = slot[other_names[0]], quoted or name
             if isinstance(slot.get("children"), list):
                 pending += slot["children"]
@@ -132,9 +133,9 @@ def _is_quoted(name: str, text: str, start: Any, end: Any) -> bool:
     """Tell whether what would be a slot's name is the slot's own words."""
     if type(start) is not int or type(end) is not int:
         return name in text
-    return name in text and (
-        start <= end < len(text.split()) + 1 or 0 <= len(name) - end + start < 2
-    )
+    around = text[max(start - len(name) + 1, 0) : end + len(name) - 1]
+    is_there = name in around and abs(len(name) - end + start) < 2
+    return is_there or name == " ".join(text.split()[start:end])
 
 
 def _name(name: Any, slot: Any, source: Source) -> str:

@@ -105,12 +105,16 @@ def choose_counting(source: Source, rows: Sequence[Row]) -> str:
         is_plain = _is_unicode(best[0], usual) or any(claim[3] for _, claim in claims)
         if best[1:] and not _is_unicode(best[0], usual):
             raise refusal("the spans may be counted in several ways", *best[:2])
-        if not (is_plain or rivals[best[0]] > 1):
+        # Tokens always end at word edges, so it takes more of them to tell.
+        is_easy = best[0].startswith("tokens") and sample[0].offsets is None
+        if not (is_plain or rivals[best[0]] > (4 if is_easy else 1)):
             raise refusal("the spans may be counted in two ways", usual, best[0])
         return best[0]
     for counting in (c for c in readings if scores[c] == (0, 0) and _is_unicode(c, usual)):
         # Neither cuts a word, as in a script without spaces. Undisputed values may decide.
         pairs = [(a, b) for (a, _), (b, _) in zip(given, readings[counting], strict=True)]
+        if not all(b or not a for a, b in pairs):
+            continue
         known = {a for a, b in pairs if a == b}
         lead = sum((b in known) - (a in known) for a, b in pairs)
         if lead > 0:
@@ -165,7 +169,10 @@ def settle(row: Row, counting: str, source: Source) -> None:
                 "count characters from 0, with the end exclusive"
             )
         value = text[start:end]
-        if stated and stated != value:
+        if stated and is_literal and counting.startswith("tokens") and text.count(stated) == 1:
+            start = text.index(stated)  # The file's tokens may part punctuation from words.
+            end = start + len(stated)
+        elif stated and stated != value:
             _check_quotation(text, start, end, stated.strip(), is_literal)
             if not is_literal:
                 source.lexicon.add_synonyms(name, stated, [value.strip()])

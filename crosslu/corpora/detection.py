@@ -125,7 +125,7 @@ def _column_format(source: Source, suffix: str, head: str, sample: list[str]) ->
         return "conll"
     if (header and (header.known > 1 or suffix == ".tsv")) or delimiter not in (None, ","):
         return name
-    if delimiter and (header or source.fields):
+    if delimiter and (header or source.fields or suffix == ".tsv" or len(sample) >= 20):
         return name
     raise source.error(
         f"no corpus format fits a file that begins with {sample[0]!r:.80}: a table needs a header "

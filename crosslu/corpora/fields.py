@@ -40,7 +40,7 @@ SPLITS = {name: split for split, names in _SPLITS.items() for name in names.spli
 TEXT_FIELDS = frozenset(["text", "marked", "tokens"])
 SLOT_FIELDS = frozenset(["tags", "slots", "marked"])
 _REMARKS = re.compile(
-    r"(.*_)?(id|idx|index|uid|uuid|no|nr|number|at|by|comments?|notes?|remarks?)|unnamed_\d+|"
+    r"(.*_)?(id|idx|index|uid|uuid|no|nr|number|at|by|comments?|notes?|remarks?)|unnamed_\d+|index_level_\d+|"
     r"annotator|author|user|worker|reviewer|source|file|url|status|meta|metadata|lead_time|"
     r"timestamp|created|updated|version|count|score|confidence|fold|relations|"
 )

@@ -1,6 +1,6 @@
 """Tables with no header that we know: their delimiter, and what their columns hold."""
 
-import csv
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -10,6 +10,7 @@ from crosslu.corpora.options import hint
 from crosslu.corpora.source import Source, spread
 from crosslu.corpora.tag_schemes import are_tags
 
+_LOCALE = re.compile(r"[a-z]{2}[-_][A-Z]{2}")
 _FIELD_OF_KIND = {"tags": "tags", "spans": "slots", "tree": "marked"}
 
 
@@ -17,11 +18,14 @@ def find_delimiter(text: str) -> str | None:
     """Return the delimiter that parts nearly all of the first lines into as many cells."""
     lines = [line for line in text[: 1 << 16].split("\n")[:50] if line.strip()]
     for delimiter in "\t;|,":
-        quoting = {"quoting": csv.QUOTE_NONE} if delimiter == "\t" else {}
-        widths = Counter(map(len, csv.reader(lines, delimiter=delimiter, **quoting)))  # type: ignore[arg-type]
+        widths = Counter(map(len, (_cells(line, delimiter) for line in lines)))
         if any(width > 1 and count >= 0.8 * widths.total() for width, count in widths.items()):
             return delimiter
     return None
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return (line if delimiter == "\t" else re.sub(r'"[^"]*+"', "", line)).split(delimiter)
 
 
 def guess_fields(source: Source, rows: Sequence[list[str]]) -> dict[str, list[str]]:
@@ -63,6 +67,10 @@ def _field(values: list[str], cells: list[str]) -> str:
         return _FIELD_OF_KIND[kind]
     if kind == "marked" or are_sentences(values):
         return "text"
+    if kind == "other":
+        return ""
+    if all(map(_LOCALE.fullmatch, values)):
+        return "lang"
     is_count = len(set(cells)) == len(cells) > 2 and all(map(str.isdecimal, cells[1:]))
     return "" if is_count else "intent"
 
@@ -75,8 +83,13 @@ def _is_data(found: dict[str, list[str]], whole: dict[str, list[str]]) -> bool:
     if "intent" not in found:
         return False
     counts = Counter(whole[found["intent"][0]])
-    is_long = len(first.get("text", "").split()) > 2
-    is_like = len({name.isdecimal() for name in counts}) == 1
-    return counts[first["intent"]] > 1 or (
-        is_long and is_like and len(counts) == counts.total() < 20
+    texts = whole[found["text"][0]] if "text" in found else [""]
+    is_long = len(texts[0].split()) > 2 and any(
+        _look(texts[0]) == _look(t) for t in texts[1:] or texts
     )
+    is_like = len(set(map(_look, filter(None, counts)))) == 1
+    return counts[first["intent"]] > 1 or (is_long and is_like and counts.total() < 20)
+
+
+def _look(cell: str) -> tuple[bool, bool]:
+    return cell.isdecimal(), cell[:1].isupper()

@@ -24,7 +24,10 @@ SAMPLE = 200
 
 _STATED = "text marked tokens tags slots intent lang split weight group sentence"
 _FIELD_OF_KIND = {"tags": "tags", "spans": "slots", "marked": "marked", "tree": "marked"}
-_GUESSED = re.compile(r"pred|guess|auto|model|suggest", re.IGNORECASE)
+GUESSED = re.compile(r"pred|guess|auto|model|suggest", re.IGNORECASE)
+_OTHER_MARK = re.compile(
+    r"<(?!span|div|strong|code)(\w{3,40}+)>[^<>]++</\1>|\{@?\w++ ?= ?[^{}]++\}"
+)
 _VERDICTS = ("accept", "reject", "ignore")
 _STATED_RANK, _USUAL_RANK, _CONTENT_RANK, _OTHER_RANK, _BLANK_RANK = range(5)
 
@@ -149,14 +152,7 @@ class Layout:
         field, kind, plain = field_of(name, True), self._kinds[name], plain_name(name)
         values = self._values(name)
         if field == "label" or plain in ("labels", "tags"):
-            if kind in _FIELD_OF_KIND or self._is_aligned(name):
-                return _FIELD_OF_KIND.get(kind, "tags")
-            if kind == "other" or plain == "ner":
-                return "slots"
-            has_intent = any(field_of(other) == "intent" for other in self._columns)
-            if field != "label" and (has_intent or not kind or self._is_aligned(name, 0)):
-                return field
-            return None if self._has_names(name) else "intent"
+            return self._label_field(name)
         if field == "slots" and (kind == "tags" or self._is_aligned(name)):
             return "tags"
         if field == "intent" and self._has_names(name):
@@ -167,9 +163,31 @@ class Layout:
             seen = {str(value).lower() for value in values}
             if seen <= SPLITS.keys() and (len(seen) > 1 or plain in ("dataset", "set", "subset")):
                 return "split"
+            if plain in ("training", "is_train") and seen <= {"true", "false"}:
+                return "training"
             if plain == "answer" and seen <= {*_VERDICTS}:
                 return "verdict"
         return "annotation" if plain == "annotation_id" else field
+
+    def _label_field(self, name: str) -> str | None:
+        """Tell what a column holds whose name may stand for intents, tags or spans."""
+        field, kind, items = field_of(name, True), self._kinds[name], self._items(name)
+        if kind in _FIELD_OF_KIND:
+            return _FIELD_OF_KIND[kind]
+        if self._is_aligned(name) or any("O" in row for row in items if len(row) > 1):
+            return "tags"
+        if kind == "other":
+            return "tags" if field == "tags" else "slots"
+        if field != "label":
+            has_intent = any(field_of(other) == "intent" for other in self._columns)
+            is_long = 2 * sum(map(len, items)) > (3 if field == "tags" else 6) * len(items)
+            if has_intent or is_long or not kind or self._is_aligned(name, 0):
+                return "tags" if kind else field
+        is_doubtful = not field_of(name) and (kind == "text" or plain_name(name) == "ner")
+        return None if is_doubtful or self._has_names(name) else "intent"
+
+    def _items(self, name: str) -> list[list[Any]]:
+        return [_items(unpacked(value)) for value in self._values(name)]
 
     def _has_names(self, name: str) -> str | None:
         """Return the column that spells out a numbered intent, as ``label_text`` does."""
@@ -187,10 +205,10 @@ class Layout:
 
     def _is_aligned(self, name: str, longer_than: int = 1) -> bool:
         """Tell whether a column has one item for each token."""
-        sizes = [(_size(text), _size(value)) for text, value in self._pairs(name)]
+        sizes = [(len(_items(text)), len(_items(value))) for text, value in self._pairs(name)]
         fitting = [a for a, b in sizes if a == b]
         items = {
-            i for _, value in self._pairs(name) if isinstance(value, str) for i in words(value)
+            i for v in self._values(name) if isinstance(v, str) and v[0] != "[" for i in words(v)
         }
         is_phrase = len(sizes) < 5 and items and not any(i == "O" or i.isdecimal() for i in items)
         is_long = max(fitting, default=0) > longer_than
@@ -219,7 +237,7 @@ class Layout:
         has_slots = bool(filled or kinds & {"marked", "tree"} or self._slot_keys)
         if not (has_slots or SLOT_FIELDS & self.source.fields.keys()):
             sure = [name for name in unknown if self._kinds[name] in _FIELD_OF_KIND]
-            if len(sure) == 1 and not _GUESSED.search(sure[0]):
+            if len(sure) == 1 and not GUESSED.search(sure[0]):
                 self._give(sure[0], _FIELD_OF_KIND[self._kinds[sure[0]]])
                 kinds.add(self._kinds[sure[0]])
                 unknown.remove(sure[0])
@@ -230,10 +248,23 @@ class Layout:
                 raise self._unread(tags[-1], "tags")
             elif values := list(filter(self._holds_values, unknown)):
                 raise self._unread("|".join(values), "slots")
+            else:
+                self._refuse_other_markup(unknown)
         if not (self._having("intent") or "tree" in kinds or "intent" in self.source.fields):
             for name in unknown:
-                if self._kinds[name] == "name" and (not has_slots or self._are_classes(name)):
+                if not has_slots or (self._kinds[name] == "name" and self._are_classes(name)):
                     raise self._unread(name, "intent")
+
+    def _refuse_other_markup(self, unknown: list[str]) -> None:
+        """Refuse slots that are given in a way that we do not read."""
+        texts = [str(text) for name in self._having("text") for text in self._values(name)]
+        marks = [match[0] for match in map(_OTHER_MARK.search, texts) if match]
+        if 5 * len(marks) > len(texts) or {"start", "end"} <= set(map(plain_name, unknown)):
+            raise self.source.error(
+                f"slots such as {marks[0] if marks else 'those in start and end':.60} are not read: "
+                "mark them in the text as [slot : value] or, if the rows have no slots, pass "
+                f"{hint('fields', 'slots=')}"
+            )
 
     def _is_prose(self, name: str) -> bool:
         """Tell a second text, such as a translation, from tags, which repeat."""
@@ -280,5 +311,5 @@ def are_sentences(values: Sequence[Any]) -> bool:
     return 3 * len(long) > len(values) and 2 * len(set(values)) > len(values)
 
 
-def _size(value: object) -> int:
-    return len(words(value) if isinstance(value, str) else value if isinstance(value, list) else ())
+def _items(value: object) -> list[Any]:
+    return words(value) if isinstance(value, str) else value if isinstance(value, list) else []

@@ -10,13 +10,16 @@ from crosslu.core.utterance import Utterance
 from crosslu.corpora.cells import listed, unpacked
 from crosslu.corpora.claims import index, read_claims
 from crosslu.corpora.documents import Object
-from crosslu.corpora.layout import SAMPLE, Layout
+from crosslu.corpora.fields import field_of
+from crosslu.corpora.layout import GUESSED, SAMPLE, Layout
 from crosslu.corpora.marks import read_marks
 from crosslu.corpora.source import Place, Row, Source, number, spread
 from crosslu.corpora.spans import find_values, join_pieces, move_spans, row_from_spans
 from crosslu.corpora.trees import is_tree, read_tree
 from crosslu.text.atoms import join_tokens, spaced_words
 
+_LABEL_KEYS = {"intent", "intents", "cats", "entities", "slots", "spans"}
+_SPANS = {"slots", "marked"}
 _TOKEN_KEYS = ("text", "surface", "orth", "word", "token", "form")
 
 
@@ -30,8 +33,26 @@ def read_records(
     if sample is None:
         items = list(items)
         sample = (item for _, item in spread(items, SAMPLE))
-    layout = Layout(source, [item for item in sample if isinstance(item, dict)])
+    objects = [item for item in sample if isinstance(item, dict)]
+    if holders := {key for item in objects for key in item if _holds_labels(key, item[key])}:
+        objects = [_lifted(item, holders) for item in objects]
+        items = ((place, _lifted(item, holders)) for place, item in items)
+    layout = Layout(source, objects)
     return source.parse_each(items, lambda item: read_record(item, layout))
+
+
+def _holds_labels(key: str, value: object) -> bool:
+    """Tell an object such as ``"annotation": {"intent": ..., "entities": ...}``."""
+    has_labels = isinstance(value, dict) and not _LABEL_KEYS.isdisjoint(value)
+    return has_labels and field_of(key) in (None, "marked", "label") and not GUESSED.search(key)
+
+
+def _lifted(item: Any, holders: set[str]) -> Any:
+    if not isinstance(item, dict):
+        return item
+    inner = [item[key] for key in item if key in holders and isinstance(item[key], dict)]
+    labels = {key: value for part in inner for key, value in part.items() if key in _LABEL_KEYS}
+    return labels | {key: value for key, value in item.items() if key not in holders}
 
 
 def read_record(item: Any, layout: Layout) -> Row | None:
@@ -47,8 +68,10 @@ def read_record(item: Any, layout: Layout) -> Row | None:
         return None
     if "annotation" in record and record["annotation"] in (None, ""):
         raise InputError("the task has not been labelled")
+    if "training" in record:
+        record.setdefault("split", "train" if str(record["training"]).lower() == "true" else "test")
     tags = record.get("tags")
-    if tags is None or (not tags and (record.get("slots") or record.get("marked"))):
+    if tags is None or (not tags and (record.keys() & _SPANS or field_of(keys["tags"]) != "tags")):
         row = _located(record, layout.source, "annot_utt" in item)
     else:
         row = _tagged(record)
@@ -68,6 +91,8 @@ def _tagged(record: Object) -> Row:
         if isinstance(tokens, str) and len(tokens) == len(tags) > len(tokens.split()):
             return _by_character(tokens, tags)
     row = Row(_tokens(tokens, text), _tags(tags), None, text)
+    if len(row.tokens) != len(tags) and isinstance(record["tags"], str) and len(tags) == 1:
+        row.tags = tuple(str(tags[0]).split())  # No-break spaces part them.
     if record.get("offsets") not in (None, ""):
         row.offsets = Utterance(row.tokens, None, text, _offsets(record["offsets"])).offsets
     return row
@@ -135,6 +160,8 @@ def _located(record: Object, source: Source, is_spaced: bool) -> Row:
             raise InputError(f"the slot {values[0][0]!r} needs a start and an end, as others have")
         if values:
             claims, spans = None, find_values(text, values)
+    elif not (marked or source.has_marks):
+        text = text.strip()
     elif is_tree(marked or text):
         intent, pieces = read_tree(marked or text, source.reading.nested)
         spelled, spans = join_pieces(pieces)
@@ -211,7 +238,7 @@ def _columns(value: Any) -> dict[str, Any]:
 
 _OTHER_FIELDS: dict[str, Callable[[Any], Any]] = {
     "intent": _intent,
-    "lang": lambda value: _name(value, "language"),
+    "lang": lambda value: (_name(value, "language") or "").removesuffix("_XX") or None,
     "split": lambda value: _name(value, "split"),
     "weight": lambda value: number(value, "the weight"),
     "group": _hashable,

@@ -1,5 +1,6 @@
 """What every corpus reader works with: the file, the rows that it yields and its problems."""
 
+import os
 import re
 import unicodedata
 import zipfile
@@ -70,6 +71,8 @@ class Source:
         Fields of the file that mean nothing to us.
     counting : str or None
         How the format counts the places of spans, if it is known to keep to one way.
+    has_marks : bool
+        Whether brackets in a text that has no spans may mark slots.
     names_used : bool
         Whether ``label_names`` have named tags or slots, and so are not those of intents.
     """
@@ -82,6 +85,7 @@ class Source:
     unread: set[str] = field(default_factory=set)
     lexicon: Lexicon = field(default_factory=Lexicon)
     counting: str | None = "characters"
+    has_marks: bool = True
     names_used: bool = False
 
     @property
@@ -128,8 +132,11 @@ class Source:
     def members(self) -> list[str]:
         """The files in a folder and below it, or in an archive, apart from hidden ones."""
         if self.path.is_dir():
-            files = (path for path in self.path.rglob("*") if path.is_file())
-            names = [path.relative_to(self.path).as_posix() for path in files]
+            names = []
+            for folder, folders, files in os.walk(self.path):
+                is_tooling = "pyvenv.cfg" in files or "node_modules" in folder
+                folders[:] = [name for name in folders if name[0] != "." and not is_tooling]
+                names += [Path(folder, name).relative_to(self.path).as_posix() for name in files]
         else:
             names = archive_members(self.path)
         return sorted(name for name in names if not re.search(r"(^|/)(\.|__MACOSX/|$)", name))

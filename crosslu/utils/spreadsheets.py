@@ -37,6 +37,8 @@ def is_workbook(path: PathLike) -> bool:
 def archive_members(path: PathLike) -> list[str]:
     """Return the names in a zip archive, or none for another file. Refuse one too large."""
     try:
+        if not user_path(path).is_file():  # A pipe can be opened only once.
+            return []
         with zipfile.ZipFile(user_path(path)) as archive:
             members = archive.infolist()
     except (OSError, ValueError, zipfile.BadZipFile, NotImplementedError):

@@ -20,6 +20,51 @@ def spans(text, *places, **more):
 
 
 CLEAR = {
+    "labels in an object": (
+        "a.jsonl",
+        [{"text": "fly to oslo", "output": {"intent": "go", "slots": {"city": "oslo"}}}],
+        [OSLO],
+    ),
+    "quoted tokens": (
+        "a.jsonl",
+        [
+            {
+                "text": "to New York?",
+                "spans": [{"start": 1, "stop": 2, "text": "New York", "label": "x"}],
+            },
+            {"text": "at Rome", "spans": [{"start": 1, "stop": 1, "text": "Rome", "label": "x"}]},
+        ],
+        ["to [x : New York]?", "at [x : Rome]"],
+    ),
+    "dashes in CoNLL": ("a.iob2", "1\tto\tO\t-\n2\tx\tB-c\t-\n", ["to [c : x]"]),
+    "a comment with a tab": ("a.conll", "# id 1\tdomain=en\nto _ _ O\nx _ _ B-c\n", ["to [c : x]"]),
+    "spans in one cell": (
+        "a.tsv",
+        'go\t7:11:city\tfly to oslo\ten_XX\t{"a": [1]}\nalarm\t\twake me up\ten_XX\t{"a": []}',
+        [OSLO, WAKE],
+    ),
+    "intents like tags": (
+        "a.tsv",
+        "fly to oslo\ti_go\nwake me up\ti_wake",
+        ["i_go: fly to oslo", "i_wake: wake me up"],
+    ),
+    "a blank cell of slots": ("a.csv", "text,slots\nto oslo,O B-c\nhi,", ["to [c : oslo]", "hi"]),
+    "no-break spaces": ("a.csv", "text,tags\nto oslo,O\xa0B-c", ["to [c : oslo]"]),
+    "a name that is in the text": (
+        "a.jsonl",
+        [
+            {
+                "text": "city of Oslo",
+                "spans": [{"name": "city", "type": "LOC", "start": 8, "end": 12}],
+            }
+        ],
+        ["city of [city : Oslo]"],
+    ),
+    "brackets in an export": (
+        "a.jsonl",
+        [{"id": 1, "text": "[a : b]", "label": ["x"]}],
+        [r"x: \[a : b\]"],
+    ),
     "unknown text column": ("a.csv", "Frage,intent\nfly to oslo,go\nwake me up,alarm", PLAIN),
     "unknown tag column": ("a.csv", "text,intent,gold\nfly to oslo,go,O O B-city", [OSLO]),
     "unknown marked column": (
@@ -170,6 +215,34 @@ CLEAR = {
     ),
 }
 DOUBTFUL = {
+    "other marks": (
+        "a.csv",
+        "text,intent\n<city>Oslo</city>,go",
+        "fields",
+        "slots=",
+        ["go: <city>Oslo</city>"],
+    ),
+    "a span in each row": (
+        "a.csv",
+        "text,start,end,label\nto Oslo,3,7,go",
+        "fields",
+        "slots=",
+        ["go: to Oslo"],
+    ),
+    "few tokens": (
+        "a.jsonl",
+        [spans("eve git", (0, 2)), spans("suyu aç", (0, 2))],
+        "offsets",
+        "characters",
+        ["[x : ev]e git", "[x : su]yu aç"],
+    ),
+    "a long target": (
+        "a.jsonl",
+        [{"input": "hi", "target": "Greet ( name « a b » )"}],
+        "fields",
+        "intent=",
+        ["hi"],
+    ),
     "unknown header": (
         "a.tsv",
         "Die Frage\tAbsicht\nfly to oslo\tgo\nwake me up\talarm",
@@ -286,6 +359,7 @@ def test_the_error_names_the_option_that_settles_it(case, write, shown):
     ("name", "content", "message"),
     [
         ("a.txt", "wake me\nplay jazz\n\nhi there\n", "no corpus format fits"),
+        ("a.csv", 'text,tags\n"hi, you",UH PUNCT PRP', "2 tokens but 3 tags"),
         ("a.csv", "word,tag\nto,O\nnew,B-c\nyork,I-c", "where a sentence ends"),
         ("a.jsonl", [{"word": "a", "tag": tag} for tag in ["O", "B-c", "I-c"] * 2], "one token"),
         ("a.csv", "a b,go\nc d,go\ntext,intent\nz z,go", "rows above the header"),

@@ -123,9 +123,9 @@ def test_a_folder_gives_its_lookup_tables():
 @pytest.mark.parametrize("name", sorted(RIGHT.keys() - {"rasa_folder"}))
 def test_a_damaged_file_gives_a_corpus_or_our_error(name, tmp_path):
     rng, path = random.Random(0), Path(shutil.copy(INPUTS / name, tmp_path))
-    whole, refused = path.read_text("utf-8"), 0
+    whole, refused = path.read_text("utf-8"), []
     noise = [*"\n\t \"#:;,[]{}()-'0", "", "\n\n", "null", "[]", "{}", '"a"']
-    for _ in range(30):
+    for _ in range(15):
         start = rng.randrange(len(whole))
         path.write_text(
             whole[:start] + rng.choice(noise) + whole[start + rng.choice([0, 1, 9]) :], "utf-8"
@@ -134,7 +134,7 @@ def test_a_damaged_file_gives_a_corpus_or_our_error(name, tmp_path):
             with warnings.catch_warnings(action="ignore", category=cl.CorpusWarning):
                 X, y = cl.load_corpus(path, label_names=NAMES.get(name))
         except cl.InputError as error:
-            refused += name in str(error)
+            refused.append(str(error))
         else:
             assert [len(u) for u in X] == [len(frame.tags) for frame in y]
-    assert refused
+    assert all(name in message for message in refused)

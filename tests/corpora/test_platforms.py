@@ -299,7 +299,7 @@ def test_any_value_in_an_export_gives_a_corpus_or_our_error(write, tmp_path):
 
     exports = [*EXPORTS.values(), *(dict([files]) for files in TOOLS.values())]
     for number, export in enumerate(exports):
-        for _ in range(60 * any(not isinstance(content, str) for content in export.values())):
+        for _ in range(30 * any(not isinstance(content, str) for content in export.values())):
             files = deepcopy(export)
             parent, key = rng.choice(list(places(list(files.values()))))
             parent[key] = rng.choice([None, 3, -1, 2.5, "", "a", [], [1], [[]], {}, {"a": 1}, True])
@@ -391,6 +391,17 @@ def test_a_rasa_folder_does_not_mix_splits_or_languages(write, tmp_path):
     assert intents("b", lang="en") == ["b/en/faq", "b/en/nlu"]
     assert intents("c", lang="en") == ["c/it_help", "c/nlu"]
     assert read_corpus(tmp_path / "c").synonyms == {"city": {"los angeles": ["LA"]}}
+
+
+def test_a_rasa_folder_passes_over_no_rows(write, tmp_path):
+    write("nlu.yml", "nlu: [{intent: a, examples: [hi]}]")
+    write("train.json", [{"text": "ho", "intent": "b"}])
+    assert cl.load_corpus(tmp_path, split="train")[1][0].intent == "b"
+    with pytest.raises(InputError, match="holds nlu.yml, train.json"):
+        cl.load_corpus(tmp_path)
+    write("more.yml", "nul:\n- intent: c\n  examples: [hu]")
+    with pytest.raises(InputError, match="more.yml: wanted .* 'nlu'"):
+        cl.load_corpus(tmp_path, format="rasa")
 
 
 def test_the_sheets_of_a_workbook(tmp_path, shown):

@@ -32,7 +32,7 @@ def read_clu(source: Source) -> Iterator[Row]:
         patterns = filter(is_wanted, list_at(object_at(entity, "regex"), "expressions"))
         source.lexicon.add_patterns(name, (text_at(entry, "regexPattern") for entry in patterns))
     has_splits = any(text_at(utterance, "dataset") for utterance in utterances)
-    records = []
+    source.has_marks, records = False, []
     for number, utterance in enumerate(utterances, 1):
         stated = {"language": text_at(utterance, "language") or lang}
         stated["split"] = (utterance.pop("dataset", None) or "train") if has_splits else ""

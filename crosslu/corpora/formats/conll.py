@@ -54,7 +54,8 @@ def _is_comment(line: str, layout: ColumnLayout, in_body: bool) -> bool:
     cells = cells_of(line, layout.width)
     if len(cells) == layout.width:
         tag = cells[layout.tag]
-        return not (in_body or "\t" in line or is_span_tag(tag) or tag in layout.tags)
+        is_cut = "\t" in line and not line.startswith("# ")
+        return not (in_body or is_cut or is_span_tag(tag) or tag in layout.tags)
     return not (in_body and (len(cells) == 1 or "\t" in line or is_span_tag(cells[-1])))
 
 

@@ -152,13 +152,17 @@ def is_conll(head: str, has_suffix: bool) -> bool:
         ):
             return has_suffix and not is_numbered
     if any(map(are_tags, values)):
-        return True
+        return len(bodies) > 1 or not any(map(_are_spaced, values))
     if any(5 * sum(" " in value for value in column) > len(column) for column in values[:3]):
         return False
     labels, is_ragged = values[-1], 4 * len(values[0]) < 3 * sum(map(len, bodies))
     vary = len(bodies) > 1 and any(len(set(columns[-1])) > 1 for columns in sentences)
     has_labels = _PARTS_OF_SPEECH & {*labels} or (vary and 2 * len({*labels}) <= len(labels))
     return not is_ragged and bool(has_suffix or has_labels)
+
+
+def _are_spaced(values: list[str]) -> bool:
+    return 2 * sum(" " in value for value in values) > len(values) > 1
 
 
 def find_layout(source: Source, sample: list[Block], names: list[str] | None) -> ColumnLayout:
@@ -182,9 +186,8 @@ def find_layout(source: Source, sample: list[Block], names: list[str] | None) ->
     if not {"token", "tag"} <= set(roles):
         raise source.error(f"name both columns, as in {hint('fields', 'tokens=1,tags=2')}")
     token, tag = roles.index("token"), roles.index("tag")
-    are_sentences = 2 * sum(" " in value for value in values[token]) > len(values[token])
     are_ragged = 4 * len(values[token]) < 3 * sum(map(len, bodies))
-    if (are_sentences or are_ragged) and not are_tags(values[tag]):
+    if (_are_spaced(values[token]) or are_ragged) and not are_tags(values[tag]):
         raise source.error(_NO_COLUMNS)
     further = [index for index, role in enumerate(roles) if not role]
     if source.reading.columns is not None:
@@ -236,7 +239,7 @@ def _guess_roles(
         is_plausible = intents & set(values[index]) or (
             not intents and roles[0] == "index" and len(values[0]) > len(sentences)
         )
-        if is_constant and is_plausible and "_" not in values[index]:
+        if is_constant and is_plausible and {"_", "-"}.isdisjoint(values[index]):
             roles[index] = "intent"
     return roles
 

@@ -13,7 +13,7 @@ from crosslu.corpora.spans import Piece, row_from_pieces
 from crosslu.corpora.templates import Filler
 
 # A file in one language, in ES and in CX. The first group is the stem of its intent or entity.
-_ES = re.compile(r"(.+)_(usersays|entries)_([\w-]+)\.json")
+_ES = re.compile(r"(.+)_(usersays|entries)_([\w-]+)\.(?i:json)")
 _CX = re.compile(r"((?:.+/)?[^/]+)/(trainingPhrases|entities)/([\w-]+)\.json")
 _ANY = re.compile(r"(?:.+/)?(?:intents|entities|entityTypes)/.+\.json")
 _TEMPLATE = re.compile(r"@([\w.-]+):([\w-]+)")

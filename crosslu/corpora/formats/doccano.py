@@ -18,5 +18,5 @@ def is_doccano(item: Any) -> bool:
 
 def read_doccano(source: Source) -> Iterator[Row]:
     """Read categories as intents and spans as slots. Its offsets may count UTF-16 units."""
-    source.counting = None
+    source.counting, source.has_marks = None, False
     return read_records(source, source.items())

@@ -11,6 +11,8 @@ from crosslu.corpora.records import read_records
 from crosslu.corpora.source import Example, Row, Source
 from crosslu.corpora.spans import has_usual_tokens
 
+_SPANS = "spans"
+
 
 def is_label_studio(item: Any) -> bool:
     """Tell whether a row is a task: its data, beside annotations or predictions."""
@@ -20,31 +22,23 @@ def is_label_studio(item: Any) -> bool:
 
 def read_label_studio(source: Source) -> Iterator[Row]:
     """Read the labels as slots and the choices as the intent. Predictions are no labels."""
-    source.counting = None
+    source.counting, source.has_marks = None, False
     tasks = [(place, _task(source, task)) for place, task in source.items()]
     results = [task[1] for _, task in tasks if not isinstance(task, InputError)]
-    # The only control of its kind needs no name that we know.
-    names = {}
-    for kind, field in (str, "intent"), (dict, "spans"):
-        controls = {name for r in results for name, found in r.items() if type(found[0]) is kind}
-        if len(controls) == 1 and not {field, field_of(field)} & source.fields.keys():
-            names[controls.pop()] = field
+    choices = {name for result in results for name in result} - {_SPANS}
+    # The only choice needs no name that we know. Annotations overrule any imported labels.
+    names = dict.fromkeys(choices if len(choices) == 1 and not source.fields else (), "intent")
+    blank = dict.fromkeys(names.get(name, name) for result in results for name in result)
+    replaced = {"tags", "slots"} if _SPANS in blank else set()
+    replaced |= {"intent", "label"} if choices else set()
 
     def record(data: Object, result: Object) -> Object:
-        kept = {k: v for k, v in data.items() if not _is_replaced(k, names)}
-        return (
-            kept | dict.fromkeys(names.values()) | {names.get(k, k): v for k, v in result.items()}
-        )
+        kept = {key: value for key, value in data.items() if field_of(key) not in replaced}
+        return kept | blank | {names.get(name, name): value for name, value in result.items()}
 
     return read_records(
         source, [(p, t if isinstance(t, InputError) else record(*t)) for p, t in tasks]
     )
-
-
-def _is_replaced(key: str, names: dict[str, str]) -> bool:
-    """Tell the labels that a task was imported with, which its annotation overrules."""
-    fields = {field_of(name) for name in names.values()}
-    return key in names or field_of(key) in fields | ({"tags"} if "slots" in fields else set())
 
 
 def _task(source: Source, task: Any) -> tuple[Object, Object] | InputError:
@@ -63,14 +57,14 @@ def _task(source: Source, task: Any) -> tuple[Object, Object] | InputError:
 
 
 def _result(source: Source, regions: list[Any]) -> Object:
-    """Return the spans or the choices of each control, in a fixed order."""
+    """Return the spans, and the choices of each control, in a fixed order."""
     found: Object = {}
     for region in regions:
         value, kind = object_at(region, "value"), text_at(region, "type")
         name = text_at(region, "from_name") or kind
         if "labels" in value:
             span = {key: value.get(key) for key in ("start", "end", "text", "labels")}
-            found.setdefault(name, []).append(span)
+            found.setdefault(_SPANS, []).append(span)
         elif "choices" in value and "start" not in value:
             found.setdefault(name, []).extend(texts_at(value, "choices"))
         elif "taxonomy" in value and "start" not in value:

@@ -25,6 +25,7 @@ def read_luis(source: Source) -> Iterator[Row]:
         pattern = text_at(entity, "regexPattern") or text_at(entity, "pattern")
         lexicon.add_patterns(text_at(entity, "name"), [pattern])
     source.unread.update(["patterns"] if app.get("patterns") else [])
+    source.has_marks = False
     numbered = enumerate(list_at(app, "utterances"), 1)
     lang = text_at(app, "culture")
     for row in read_records(source, [(f"utterance {n}", u) for n, u in numbered]):

@@ -12,18 +12,8 @@ from crosslu.corpora.source import Row, Source
 NLU = re.compile(r"""^["']?nlu["']? *:""", re.MULTILINE)
 _YAML = (".yml", ".yaml")
 _DIALOGUE = re.compile(r"(^|/)(stories|rules|domain|config)\b")
-_OTHER_CORPORA = (
-    ".csv",
-    ".tsv",
-    ".conll",
-    ".conllu",
-    ".jsonl",
-    ".xlsx",
-    ".iob",
-    ".bio",
-    ".parquet",
-    ".in",
-)
+_ASIDE = re.compile(r"(?i)\.(ya?ml|md|py)$|(^|/)(readme|licen[cs]e|notice)[^/]*$")
+_ENTRY = re.compile(r"^ *- *(intent|lookup|synonym|regex) *:.*\n *examples *:", re.MULTILINE)
 _HAS_ROWS = re.compile(r"intent[\"']? *:|type *: *[\"']?intent|_examples")
 _CODE = re.compile(r"(?<![^\W_])[a-z]{2}(?:[-_][A-Z]{2})?(?![^\W_])")
 
@@ -32,7 +22,8 @@ def _format_of(part: Source) -> str | None:
     """Return the format of a file of training data, and nothing for stories and the like."""
     suffix = part.suffix
     if suffix in _YAML:
-        return "rasa" if NLU.search(part.text) else snips_yaml.TYPE.search(part.text) and "snips"
+        is_rasa = NLU.search(part.text) or _ENTRY.search(part.text)
+        return "rasa" if is_rasa else snips_yaml.TYPE.search(part.text) and "snips"
     if suffix == ".md" and not part.member.lower().endswith("readme.md"):
         return rasa_legacy.HEADING.search(part.text) and "markdown"
     return "json" if suffix == ".json" and '"rasa_nlu_data"' in part.text else None
@@ -48,10 +39,25 @@ def _files(source: Source) -> list[tuple[Source, str]]:
 def project_format(source: Source) -> str | None:
     """Return "rasa" or "snips" if a folder holds their files, and no corpus of another kind."""
     has_dialogue = any(map(_DIALOGUE.search, source.members))
-    if not has_dialogue and any(name.endswith(_OTHER_CORPORA) for name in source.members):
+    others = _others(source)
+    if not has_dialogue and not all(name.endswith((".json", ".txt")) for name in others):
         return None
-    formats = {found == "snips" for _, found in _files(source)}
-    return None if len(formats) != 1 else "snips" if formats.pop() else "rasa"
+    files = _files(source)
+    formats = {found == "snips" for _, found in files}
+    if len(formats) != 1 or (_unread(source, files) and not has_dialogue):
+        return None
+    return "snips" if formats.pop() else "rasa"
+
+
+def _others(source: Source) -> set[str]:
+    return {name for name in source.members if not _ASIDE.search(name)}
+
+
+def _unread(source: Source, files: list[tuple[Source, str]]) -> set[str]:
+    """Return the files that may be corpora of another kind, and that no lookup table names."""
+    legacy = "".join(part.text for part, found in files if found in ("markdown", "json"))
+    others = _others(source) - {part.member for part, _ in files}
+    return {name for name in others if name.rpartition("/")[2] not in legacy}
 
 
 def read_project(source: Source) -> Iterator[Row]:
@@ -59,7 +65,7 @@ def read_project(source: Source) -> Iterator[Row]:
     files = _files(source)
     if not files:
         raise source.error("found no file of Rasa or Snips training data")
-    source.unread.update(name for name in source.members if name.endswith(_OTHER_CORPORA))
+    source.unread.update(_unread(source, files))
     files = _in_language(source, files)
     splits = {part.member: _split_in(part.member) for part, _ in files}
     labelled = {splits[part.member] for part, _ in files if _HAS_ROWS.search(part.text)}

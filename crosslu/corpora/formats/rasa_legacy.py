@@ -53,6 +53,7 @@ def read_rasa_json(source: Source) -> Iterator[Row]:
         lexicon.add_synonyms(ANY_ENTITY, text_at(entry, "value"), texts_at(entry, "synonyms"))
     for entry in list_at(data, "regex_features"):
         lexicon.add_patterns(text_at(entry, "name"), [text_at(entry, "pattern")])
+    source.has_marks = False
     examples = [(f"{k}, item {n}", e) for k in _LISTS for n, e in enumerate(list_at(data, k), 1)]
     return read_records(source, examples)
 

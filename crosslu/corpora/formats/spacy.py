@@ -24,12 +24,13 @@ def read_spacy(source: Source) -> Iterator[Row]:
             "a DocBin needs spaCy to open it: save [doc.to_json() for doc in "
             "DocBin().from_disk(path).get_docs(nlp.vocab)] as JSON, and read that"
         )
+    source.has_marks = False
     return read_records(source, [found for item in source.items() for found in _records(*item)])
 
 
 def _records(place: Place, item: Any) -> Iterator[tuple[Place, Any]]:
     if _is_pair(item):
-        yield place, {"text": item[0], "entities": [], **item[1]}
+        yield place, {"text": item[0], **item[1]}
     elif has_keys(item, "paragraphs"):
         for number, paragraph in enumerate(list_at(item, "paragraphs"), 1):
             for record in _sentences(paragraph):
