@@ -28,6 +28,7 @@ GUESSED = re.compile(r"pred|guess|auto|model|suggest", re.IGNORECASE)
 _OTHER_MARK = re.compile(
     r"<(?!span|div|strong|code)(\w{3,40}+)>[^<>]++</\1>|\{@?\w++ ?= ?[^{}]++\}"
 )
+_MOST_LATE_KEYS = 20
 _VERDICTS = ("accept", "reject", "ignore")
 _STATED_RANK, _USUAL_RANK, _CONTENT_RANK, _OTHER_RANK, _BLANK_RANK = range(5)
 
@@ -54,12 +55,17 @@ class Layout:
         plan = self._plans.get(keys := tuple(record))
         if plan is None:
             plan = self._plans[keys] = self._plan(keys)
-        if plan.blank and not all(is_blank(unpacked(record[key])) for key in plan.blank):
-            if len(self.sample) > 2 * SAMPLE:
-                raise InputError(f"too many different keys, such as {plan.blank[0]!r:.40}")
-            self.sample.append(record)
-            self._assign()
-            return self.plan(record)
+        for key in plan.blank:
+            if not is_blank(value := unpacked(record[key])):
+                self._kinds[key] = kind_of(value)
+                del self._plans[keys]
+                may_count = field_of(key, True) or not self._having("intent")
+                if may_count or self._kinds[key] in _FIELD_OF_KIND:
+                    if len(self.sample) > SAMPLE + _MOST_LATE_KEYS:
+                        raise InputError(f"too many different keys, such as {key!r:.40}")
+                    self.sample.append(record)
+                    self._assign()
+                return self.plan(record)
         return plan
 
     def _plan(self, keys: Sequence[str]) -> Plan:
@@ -157,7 +163,7 @@ class Layout:
             return "tags"
         if field == "intent" and self._has_names(name):
             return None
-        if field is None and any(self._has_names(other) == name for other in self._columns):
+        if field is None and self._has_names(name.rpartition("_")[0]) == name:
             return "intent"
         if field is None and kind == "name" and name not in self._roles:
             seen = {str(value).lower() for value in values}
@@ -191,7 +197,7 @@ class Layout:
 
     def _has_names(self, name: str) -> str | None:
         """Return the column that spells out a numbered intent, as ``label_text`` does."""
-        if field_of(name) not in ("label", "intent"):
+        if name not in self._columns or field_of(name) not in ("label", "intent"):
             return None
         twins = [f"{name}_{end}" for end in ("text", "name", "str")]
         is_numbered = all(str(value).isdecimal() for value in self._values(name))
@@ -261,7 +267,7 @@ class Layout:
         marks = [match[0] for match in map(_OTHER_MARK.search, texts) if match]
         if 5 * len(marks) > len(texts) or {"start", "end"} <= set(map(plain_name, unknown)):
             raise self.source.error(
-                f"slots such as {marks[0] if marks else 'those in start and end':.60} are not read: "
+                f"slots such as {marks[0] if marks else 'start and end':.60} are not read: "
                 "mark them in the text as [slot : value] or, if the rows have no slots, pass "
                 f"{hint('fields', 'slots=')}"
             )

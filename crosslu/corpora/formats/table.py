@@ -2,9 +2,9 @@
 
 import csv
 import io
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import count, pairwise
 
 from crosslu.core.errors import InputError
 from crosslu.corpora.documents import Object
@@ -113,7 +113,8 @@ def _records(source: Source, table: Table) -> Items:
 
 def _distinct(titles: list[str]) -> list[str]:
     """Return the titles, with spaces after one that repeats or is blank, to keep it apart."""
-    return [title + " " * titles[:index].count(title) for index, title in enumerate(titles)]
+    counts: dict[str, Iterator[int]] = defaultdict(count)
+    return [title + " " * next(counts[title]) for title in titles]
 
 
 def _refuse_rows_above(source: Source, table: Table, header: Header) -> None:
