@@ -7,14 +7,9 @@ import pytest
 from pipelines.reference import DOCS, PUBLIC, docstring, pages, parameters
 
 STILL_TO_DO = {
-    "CorpusWarning",
     "RoundTrip",
     "Translate",
-    "fetch_corpus",
-    "load_corpus",
-    "load_gazetteers",
     "make_ported",
-    "save_corpus",
     "scorer",
 }
 
