@@ -120,11 +120,13 @@ class NeuralTagger(BaseTagger):
             )
             return frame_score([f for _, f in dev], found, labels.scheme)
 
-        state = trainer.run(score if dev else None, checkpoint).state_dict()
-        self.__dict__.pop("_cached", None)
-        self.weights_ = {name: value.numpy(force=True).copy() for name, value in state.items()}
+        self._keep(trainer.run(score if dev else None, checkpoint))
         self.lexicons_, self.primary_ = lexicons, primary
         self.history_, self.best_epoch_ = trainer.history, trainer.best_epoch
+
+    def _keep(self, network: Tagging) -> None:
+        self.__dict__.pop("_cached", None)
+        self.weights_ = {k: v.numpy(force=True).copy() for k, v in network.state_dict().items()}
 
 
 def dev_rows(X: Any, y: Any, splitter: Splitter, lexicons: list[str], primary: str) -> Rows:

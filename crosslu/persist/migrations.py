@@ -32,7 +32,7 @@ _GAINED: dict[str, State] = {
     "RoundTrip": _VARIANTS,
     "Splitter": {"normalises": False, "scripts": None, "cuts": {}, "has_joiners": False}
     | dict.fromkeys(["kept", "clinging"], frozenset()),
-    "TransformerCRF": {"n_layers": 1.0, "n_frozen": 0},
+    "TransformerCRF": {"n_layers": 1.0, "n_frozen": 0, "n_probe_rows": 0},
     "Translate": _VARIANTS,
 }
 _GAINED_IN_FIT: dict[str, Callable[[], State]] = {

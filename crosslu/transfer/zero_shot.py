@@ -22,6 +22,7 @@ def default_encoder() -> Model:
         LABSE,
         n_layers=0.75,
         n_frozen=0.5,
+        n_probe_rows=5000,
         learning_rate=2e-4,
         max_steps=500,
         batch_size=16,

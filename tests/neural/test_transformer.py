@@ -169,3 +169,15 @@ def test_a_slot_follows_itself_as_seldom_as_in_the_corpus(tags, score):
     prime_transitions(crf, ["B-a", "I-a", "O"], [cl.Frame(tags)] * 50)
     expected = [[score, 0, 0], [score, 0, 0], [0, -8, 0]]
     np.testing.assert_allclose(crf.transitions.detach(), expected, atol=0.01)
+
+
+def test_a_probe_learns_the_intents_that_one_step_cannot(tiny_encoder):
+    frames = [cl.Frame(y[0].tags, "rare"), cl.Frame(y[1].tags), *y[2:]]
+    rows = [cl.Utterance(["zzz"] * len(X[0])), *X[1:]]
+    plain, probed = (
+        cl.TransformerCRF(tiny_encoder, max_steps=1, n_probe_rows=n).fit(rows, frames).predict(rows)
+        for n in (0, 60)
+    )
+    assert cl.intent_accuracy(y[2:], plain[2:]) < 0.7 < 0.95 < cl.intent_accuracy(y[2:], probed[2:])
+    assert probed[0].intent == "rare"
+    assert [f.tags for f in plain] == [f.tags for f in probed]

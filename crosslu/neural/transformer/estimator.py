@@ -1,6 +1,7 @@
 """A pretrained multilingual encoder with a CRF, as a scikit-learn estimator."""
 
 import os
+from collections import Counter
 from copy import copy
 from dataclasses import replace
 from typing import Any, Self
@@ -22,6 +23,7 @@ from crosslu.neural.training.recipe import Recipe
 from crosslu.neural.training.trainer import Trainer
 from crosslu.neural.transformer.lexicon import PieceLexicon
 from crosslu.neural.transformer.network import PretrainedNetwork, safe_settings
+from crosslu.neural.transformer.probe import probe_intents
 from crosslu.neural.transformer.tag_head import prime_transitions
 from crosslu.persist.registry import register
 from crosslu.text.inputs import check_training
@@ -29,6 +31,7 @@ from crosslu.utils.consent import Connecting
 from crosslu.utils.progress import show_progress
 
 _MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_FEWEST_OF_AN_INTENT = 5
 
 
 @register("TransformerCRF")
@@ -56,6 +59,9 @@ class TransformerCRF(Connecting, NeuralTagger):
     n_frozen : int or float, default=0
         How many of the lowest layers stay as they were pretrained, which saves time. A float is a
         share of all the encoder's layers.
+    n_probe_rows : int, default=0
+        After fine-tuning, fit the intent anew on up to this many rows, as a logistic regression on
+        the mean of the words' states. It helps a short training. Attention is then even.
     max_steps : int, default=1000
         The most batches. The rate rises for a tenth of the training, and then falls to zero. Rows
         are drawn in proportion to their weights.
@@ -106,6 +112,7 @@ class TransformerCRF(Connecting, NeuralTagger):
         *,
         n_layers: float = 1.0,
         n_frozen: float = 0,
+        n_probe_rows: int = 0,
         max_steps: int = 1000,
         learning_rate: float = 1e-4,
         batch_size: int = 32,
@@ -122,6 +129,7 @@ class TransformerCRF(Connecting, NeuralTagger):
         self.random_state = random_state
         self.n_layers = n_layers
         self.n_frozen = n_frozen
+        self.n_probe_rows = n_probe_rows
         self.max_steps = max_steps
         self.learning_rate = learning_rate
         self.batch_size = batch_size
@@ -169,6 +177,10 @@ class TransformerCRF(Connecting, NeuralTagger):
             task = Task(0, lexicon, corpus, recipe, device)
             trainer = Trainer(network.to(device), [task], recipe, seed)
             self._train(trainer, {EVERY_LANGUAGE: lexicon}, "", dev, labels)
+            probed = _with_intents(corpora[EVERY_LANGUAGE], self.n_probe_rows, seed + 1)
+            if probed.frames:
+                probe_intents(network, lexicon, probed)
+                self._keep(network)
         self.settings_ = settings
         self._remember(labels, splitter)
         return self
@@ -186,6 +198,7 @@ class TransformerCRF(Connecting, NeuralTagger):
     def _recipe(self) -> Recipe:
         for name in ("max_epochs", "max_steps"):
             check_number(name, getattr(self, name), 1, whole=True)
+        check_number("n_probe_rows", self.n_probe_rows, 0, whole=True)
         own = ("learning_rate", "batch_size", "dropout", "intent_weight", "max_epochs", "max_steps")
         return Recipe(
             optimizer="adam",
@@ -217,6 +230,22 @@ def _count(name: str, given: float, fewest: int, depth: int) -> int:
         name, given, 0 if is_share else fewest, 1 if is_share else depth, whole=not is_share
     )
     return round(given * depth) if is_share else int(given)
+
+
+def _with_intents(corpus: Corpus, most: int, seed: int) -> Corpus:
+    """Draw up to ``most`` rows that have an intent, and a few of any intent that is rare there."""
+    rows = [row for row, frame in enumerate(corpus.frames) if frame.intent is not None]
+    if not (most and rows):
+        return Corpus()
+    whole = Corpus([corpus.utterances[k] for k in rows], [corpus.frames[k] for k in rows])
+    drawn = _drawn(whole, most, seed)
+    counts = Counter(frame.intent for frame in drawn.frames)
+    for utterance, frame in zip(whole.utterances, whole.frames, strict=True):
+        if counts[frame.intent] < _FEWEST_OF_AN_INTENT:
+            counts[frame.intent] += 1
+            drawn.utterances.append(utterance)
+            drawn.frames.append(frame)
+    return drawn
 
 
 def _drawn(corpus: Corpus, most: int, seed: int) -> Corpus:

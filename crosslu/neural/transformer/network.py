@@ -86,6 +86,10 @@ class PretrainedNetwork(Tagging):
         return [(trained, 1.0), (list(self.branches.parameters()), _HEAD_RATE)]
 
     def forward(self, branch: Heads, batch: PieceBatch, noise: Noise) -> Outputs:
+        return branch.read(noise(self.states(batch)), batch.mask)
+
+    def states(self, batch: PieceBatch) -> Tensor:
+        """Return the words' states ``(row, time, state)``, which are zero in the padding."""
         at_once = _PIECES_ON_A_CPU if batch.pieces.is_cpu else _PIECES_ON_A_GPU
         size = max(1, at_once // batch.pieces.shape[1])
         parts = (t.split(size) for t in (batch.pieces, batch.windows, batch.positions))
@@ -95,7 +99,7 @@ class PretrainedNetwork(Tagging):
             encode = partial(checkpoint, encode, use_reentrant=False)
         states = torch.cat([encode(*part) for part in zip(*parts, strict=True)]).flatten(0, 1)
         means = F.embedding_bag(batch.members, states, batch.firsts)
-        return branch.read(noise(means.view(*batch.mask.shape, -1)), batch.mask)
+        return means.view(*batch.mask.shape, -1)
 
     def _encode(self, pieces: Tensor, windows: Tensor, positions: Tensor) -> Tensor:
         inputs = self.table[pieces].float()
