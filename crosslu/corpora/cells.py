@@ -56,7 +56,7 @@ def _literal(text: str) -> Any:
 
 def listed(value: Any, what: str) -> list[Any]:
     """Return the items of a list, which may be written in a cell or parted by spaces."""
-    value = value if type(value) is list else unpacked(value)
+    value = unpacked(value)
     if isinstance(value, list):
         return value
     if not isinstance(value, str) or (value[:2] in ("['", '["') and value[-2:] in ("']", '"]')):

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain, pairwise
 
 from crosslu.core.errors import InputError
@@ -26,11 +26,16 @@ def convert_rows(
 ) -> tuple[list[Utterance], list[Frame], int]:
     """Return the good rows and how many were repaired, and note the bad ones in ``source``."""
     languages = _languages(source, {row.lang for row in rows}, lang)
-    sequences = {row.tags for row in rows}
-    reader = _tag_reader(source, sequences, rows)
-    valid = {tags: (reader.valid(tags), reader.broken.isdisjoint(tags)) for tags in sequences}
+    # Rows with the same tags share one tuple, and its identity is quicker to look up.
+    sequences = {id(row.tags): row.tags for row in rows}
+    reader = _tag_reader(source, sequences.values(), rows)
+    broken = reader.broken
+    valid = {
+        k: (reader.valid(tags), not broken or broken.isdisjoint(tags))
+        for k, tags in sequences.items()
+    }
     intents = {intent: _intent(source, intent) for intent in {row.intent for row in rows}}
-    frames: dict[tuple[tuple[Tag, ...], str | None], Frame] = {}
+    frames: dict[tuple[int, str | None], Frame] = {}
     X, y, repaired = [], [], 0
     rows.reverse()
     while rows:  # Each row is freed once it is converted.
@@ -40,9 +45,9 @@ def convert_rows(
                 _split_at_any_space(row)
             utterance = _utterance(row, languages[row.lang])
             written = row.tags
-            tags, is_whole = valid[written]
+            tags, is_whole = valid[id(written)]
             if not (is_whole or repair):
-                position = next(i for i, tag in enumerate(written) if tag in reader.broken)
+                position = next(i for i, tag in enumerate(written) if tag in broken)
                 line = row.tag_lines[position] if row.tag_lines else line
                 raise InputError(
                     f"broken tag {written[position]!r:.60}: write 'O', or a prefix and a slot "
@@ -50,7 +55,7 @@ def convert_rows(
                 )
             if row.weight != 1 or row.group is not None:
                 frame = Frame(tags, intents[row.intent], row.weight, row.group)
-            elif (key := (tags, row.intent)) in frames:
+            elif (key := (id(written), row.intent)) in frames:
                 frame = frames[key]
             else:
                 frame = frames[key] = _plain_frame(tags, intents[row.intent])
@@ -86,9 +91,11 @@ def _languages(
     return dict(codes)
 
 
-def _tag_reader(source: Source, sequences: set[tuple[Tag, ...]], rows: list[Row]) -> TagReader:
+def _tag_reader(
+    source: Source, sequences: Collection[tuple[Tag, ...]], rows: list[Row]
+) -> TagReader:
     """Check the tags as a whole, and return what respells them."""
-    tags = {tag for tag in set(chain.from_iterable(sequences)) if isinstance(tag, str)}
+    tags = {tag for tag in set().union(*sequences) if isinstance(tag, str)}
     if len(tags) > MAX_LABELS:
         raise source.error(
             f"there are {len(tags):,} distinct tags, and the limit is {MAX_LABELS:,}: check "
@@ -102,7 +109,7 @@ def _tag_reader(source: Source, sequences: set[tuple[Tag, ...]], rows: list[Row]
             raise source.error(f"{error}, or keep numbers with {hint('scheme', 'plain')}") from None
     for tag in filter(_PIECE_OF_LIST.fullmatch, names if scheme != "plain" else ()):
         raise source.error(f"the tag {tag} is a piece of a list: part the tags by spaces alone")
-    if len(rows) > 4 and max(map(len, sequences)) == 1 and any(t[:2] == "I-" for t in tags):
+    if len(rows) > 4 and all(len(s) < 2 for s in sequences) and any(t[:2] == "I-" for t in tags):
         raise source.error("each utterance has one token: put the tokens of a sentence together")
     return TagReader(names, scheme, lambda: Counter(tag for row in rows for tag in row.tags))
 

@@ -57,8 +57,10 @@ def _fits(text: str, start: int, end: int, claim: Claim) -> bool:
     """Tell whether a span is its stated text or, if that may be normalised, is on word edges."""
     if not 0 <= start < end <= len(text):
         return False
-    if claim[3] and (claim[4] or claim[3] in text):
-        return composed(text[start:end]).casefold() == composed(claim[3]).casefold()
+    if claim[3] == text[start:end]:
+        return True
+    if claim[3] and (claim[4] or (claim[3] in text and claim[3] not in text[start:end])):
+        return content_of(text[start:end]) == content_of(claim[3])
     return not any(_bad_edges(text, start, end))
 
 
@@ -100,7 +102,12 @@ def choose_counting(source: Source, rows: Sequence[Row]) -> str:
         return source.error(f"{problem}: {name} from {start} to {end} is {shown}", row.line)
 
     scores = {counting: _gain_and_loss(given, reading) for counting, reading in readings.items()}
-    rivals = {c: gain - loss for c, (gain, loss) in scores.items() if gain and gain >= 5 * loss}
+    rivals = {
+        counting: gain - loss
+        for counting, (gain, loss) in scores.items()
+        if gain >= max(1, 5 * loss)
+        and (_is_unicode(counting, usual) or 2 * sum(f for _, f in readings[counting]) > len(given))
+    }
     if best := [counting for counting in rivals if rivals[counting] == max(rivals.values())]:
         is_plain = _is_unicode(best[0], usual) or any(claim[3] for _, claim in claims)
         if best[1:] and not _is_unicode(best[0], usual):
@@ -196,7 +203,7 @@ def _check_quotation(text: str, start: int, end: int, quoted: str, is_literal: b
     """Refuse a span that misses its text. A value that is not literal may be a synonym."""
     found = text[start:end].strip()
     near = text[max(start - _NEAR, 0) : end + _NEAR]
-    is_close = quoted in near and abs(len(found) - len(quoted)) <= 1
+    is_close = quoted in near and quoted not in found and abs(len(found) - len(quoted)) <= 1
     is_cut = quoted in text and (is_in_word(text, start) or is_in_word(text, end))
     if (is_literal or is_close or is_cut) and content_of(found) != content_of(quoted):
         raise InputError(

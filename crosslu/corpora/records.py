@@ -85,7 +85,8 @@ def _tagged(record: Object) -> Row:
     text = record.get("text")
     if text is not None and not isinstance(text, str):
         raise InputError(f"the text must be a string, got {text!r:.60}")
-    tokens, tags = record.get("tokens"), listed(record["tags"], "tags")
+    tokens, tags = record.get("tokens"), record["tags"]
+    tags = tags if type(tags) is list else listed(tags, "tags")
     if tokens is None or tokens == "":
         tokens, text = text, None
         if isinstance(tokens, str) and len(tokens) == len(tags) > len(tokens.split()):
@@ -93,7 +94,7 @@ def _tagged(record: Object) -> Row:
     row = Row(_tokens(tokens, text), _tags(tags), None, text)
     if len(row.tokens) != len(tags) and isinstance(record["tags"], str) and len(tags) == 1:
         row.tags = tuple(str(tags[0]).split())  # No-break spaces part them.
-    if record.get("offsets") not in (None, ""):
+    if "offsets" in record and record["offsets"] not in (None, ""):
         row.offsets = Utterance(row.tokens, None, text, _offsets(record["offsets"])).offsets
     return row
 
@@ -121,7 +122,7 @@ def _tag(tag: Any) -> Any:
 
 
 def _tokens(value: Any, text: str | None) -> list[str]:
-    tokens = listed(value, "tokens")
+    tokens = value if type(value) is list else listed(value, "tokens")
     try:
         "".join(tokens)
     except TypeError:

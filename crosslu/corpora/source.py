@@ -7,7 +7,6 @@ import zipfile
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -123,8 +122,11 @@ class Source:
     def items(self, sample: int = 0) -> Iterator[tuple[Place, Any]]:
         """Yield each value of JSON Lines or of an array, or an even sample. Bad JSON is a value."""
         if self.has_json_lines:
-            lines = islice(self.lines(), 0, None, len(self._lines) // sample + 1 if sample else 1)
-            return ((number, parse_line(line)) for number, line in lines)
+            lines = self._lines
+            numbers = spread(
+                [n for n, line in enumerate(lines) if line and not line.isspace()], sample
+            )
+            return ((n + 1, parse_line(lines[n])) for n in numbers)
         values = self.document if isinstance(self.document, list) else [self.document]
         return ((f"item {n}", value) for n, value in spread(list(enumerate(values, 1)), sample))
 

@@ -312,6 +312,14 @@ def test_any_value_in_an_export_gives_a_corpus_or_our_error(write, tmp_path):
     assert outcomes == {True, "named"}
 
 
+def test_a_value_that_is_not_the_text_is_a_synonym(write, shown):
+    entity = {"start": 4, "end": 10, "value": "pizza", "entity": "food"}
+    example = {"text": "two pizzas", "intent": "order", "entities": [entity]}
+    corpus = read_corpus(write("a.json", {"rasa_nlu_data": {"common_examples": [example]}}))
+    assert shown(corpus.X, corpus.y) == ["order: two [food : pizzas]"]
+    assert corpus.synonyms == {"food": {"pizza": ["pizzas"]}}
+
+
 def test_children_in_luis_are_nested_slots(write, shown):
     app = deepcopy(LUIS)
     app["utterances"][0]["entities"] = [

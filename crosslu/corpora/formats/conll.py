@@ -61,20 +61,23 @@ def _is_comment(line: str, layout: ColumnLayout, in_body: bool) -> bool:
 
 def _table(
     first: int, block: str, layout: ColumnLayout
-) -> tuple[list[tuple[int, str]], list[list[str]], Sequence[int]]:
+) -> tuple[Iterable[tuple[int, str]], list[list[str]], Sequence[int]]:
     """Return a block's numbered comments, its columns, and the line of each token."""
     width = layout.width
     if plain := layout.plain.fullmatch(block):
-        comments, cells = list(enumerate(plain[1].split("\n")[:-1], first)), plain[2].split()
-        start = first + len(comments)
-        return comments, [cells[i::width] for i in range(width)], range(start, start + len(cells))
+        lines, cells = plain[1].split("\n"), plain[2].split()
+        start = first + len(lines) - 1
+        columns = (
+            [cells[::2], cells[1::2]] if width == 2 else [cells[i::width] for i in range(width)]
+        )
+        return enumerate(lines[:-1], first), columns, range(start, start + len(cells))
     comments, cells, numbers = [], [], []
-    lines = list(enumerate(block.split("\n"), first))
+    numbered = list(enumerate(block.split("\n"), first))
     if layout.intent_line is not None:
-        body = [entry for entry in lines if not COMMENT.match(entry[1])]
+        body = [entry for entry in numbered if not COMMENT.match(entry[1])]
         if body and len(cells_of((entry := body[layout.intent_line])[1])) == 1:
-            lines[lines.index(entry)] = entry[0], f"# intent = {entry[1]}"
-    for line_number, line in lines:
+            numbered[numbered.index(entry)] = entry[0], f"# intent = {entry[1]}"
+    for line_number, line in numbered:
         bare = line.strip(" ")
         if bare.startswith("#") and _is_comment(bare, layout, bool(cells)):
             comments.append((line_number, bare))
@@ -116,7 +119,8 @@ def _row(first: int, block: str, layout: ColumnLayout, unread: set[str]) -> Row 
         notes.setdefault("intent", notes.pop("label"))
     if not (columns[0] or "intent" in notes or "text" in notes):
         return None
-    row = Row(columns[layout.token], tuple(columns[layout.tag]), line=first, tag_lines=numbers)
+    row = Row(columns[layout.token], tuple(columns[layout.tag]))
+    row.line, row.tag_lines = first, numbers
     if layout.further:
         row.columns = {name: columns[index] for name, index in layout.further.items()}
     if layout.intent is not None and columns[0]:
