@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Exit
 
 import crosslu
 from crosslu.cli.flags import (
@@ -16,8 +16,7 @@ from crosslu.cli.flags import (
     json_line,
     warn_of_unstated_language,
 )
-from crosslu.core.errors import InputError
-from crosslu.core.limits import MAX_TOKENS
+from crosslu.core.errors import CrossluError
 from crosslu.utils.files import accessing, stream_lines, user_path
 
 
@@ -32,9 +31,11 @@ def predict(
 ) -> None:
     """Print the parse of each input line as one line of JSON.
 
+    A bad line gets an error in its place, and the exit code is then 1.
+
     Example: crosslu predict model.crosslu texts.txt --lang es
     """
-    from crosslu.tagger.inference import splitter_of
+    from crosslu.tagger.outcomes import parse_each
 
     with ExitStack() as stack:
         stream, name = sys.stdin.buffer, "Standard input"
@@ -42,15 +43,21 @@ def predict(
             with accessing(file, "read"):
                 stream, name = stack.enter_context(user_path(file).open("rb")), str(file)
         loaded = crosslu.load(model, allow_remote=allow_remote)
-        splitter = splitter_of(loaded)
         if lang is None:
             warn_of_unstated_language(loaded)
+        crosslu.parse(loaded, [""], lang)  # A language that the model lacks is no line's fault.
+        has_failed = False
         for batch in stream_lines(stream, name, encoding):
+            parses = iter(parse_each(loaded, [t for _, t in batch if isinstance(t, str)], lang))
+            answers = []
             for number, line in batch:
-                try:
-                    if len(line) > MAX_TOKENS:
-                        splitter.offsets(line)
-                except InputError as error:
-                    raise InputError(f"{name}, line {number}: {error}.") from None
-            parses = crosslu.parse(loaded, [line for _, line in batch], lang)
-            print("\n".join(json_line(parse.to_dict()) for parse in parses), flush=True)
+                outcome = next(parses) if isinstance(line, str) else line
+                if isinstance(outcome, CrossluError):
+                    has_failed = True
+                    print(f"Error: {name}, line {number}: {outcome}", file=sys.stderr)
+                    answers.append({"line": number, "error": str(outcome)})
+                else:
+                    answers.append(outcome.to_dict())
+            print("\n".join(map(json_line, answers)), flush=True)
+    if has_failed:
+        raise Exit(1)

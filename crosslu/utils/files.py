@@ -10,13 +10,15 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from crosslu.core.errors import InputError
 from crosslu.core.limits import MAX_CHARACTERS, MAX_CORPUS_BYTES
 
 PathLike = str | os.PathLike[str]
 _OPEN_FILES = "/proc/self/fd"
+_AS_NULL = "crosslu.as_null"  # No text has a null, so one can stand for bytes that do not decode.
+codecs.register_error(_AS_NULL, lambda error: ("\0", cast(UnicodeDecodeError, error).end))
 
 
 def user_path(path: PathLike) -> Path:
@@ -73,11 +75,17 @@ def read_text(path: PathLike | zipfile.Path, encoding: str | None = None) -> str
     return text.removeprefix("\ufeff")
 
 
-def stream_lines(stream: Any, name: str, encoding: str) -> Iterator[list[tuple[int, str]]]:
-    """Yield the numbered lines of a buffered byte stream in batches, as soon as they arrive."""
+def stream_lines(
+    stream: Any, name: str, encoding: str
+) -> Iterator[list[tuple[int, str | InputError]]]:
+    """Yield the numbered lines of a buffered byte stream in batches, as soon as they arrive.
+
+    A line that is too long, or not in the encoding, has an error in its place.
+    """
     with _decoding(name, encoding):
         "".encode(encoding)  # Refuses a codec that is not for text.
-        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), True)
+        inner = codecs.getincrementaldecoder(encoding)(_AS_NULL)
+    decoder = io.IncrementalNewlineDecoder(inner, True)
     number, rest, more = 1, "", True
     while more:
         data = stream.read1(1 << 16)
@@ -88,13 +96,18 @@ def stream_lines(stream: Any, name: str, encoding: str) -> Iterator[list[tuple[i
         if rest and not more:
             lines.append(rest)
         if lines:
-            yield list(enumerate(lines, number))
+            yield [(k, _checked(line, encoding)) for k, line in enumerate(lines, number)]
         number += len(lines)
-        if len(rest) > MAX_CHARACTERS:
-            raise InputError(
-                f"{name}, line {number}: longer than the limit of {MAX_CHARACTERS:,} characters. "
-                "Put one sentence on each line."
-            )
+        rest = rest[: MAX_CHARACTERS + 1]
+
+
+def _checked(line: str, encoding: str) -> str | InputError:
+    if len(line) > MAX_CHARACTERS:
+        return InputError(
+            f"longer than the limit of {MAX_CHARACTERS:,} characters. "
+            "Put one sentence on each line."
+        )
+    return InputError(_is_not(encoding)) if "\0" in line else line
 
 
 class _Draft:

@@ -28,17 +28,38 @@ def test_predict_gives_one_line_per_line(run, model, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"),
+    ("bad", "encoding", "message"),
     [
-        (b"a\ncaf\xe9\n", "line 2: not utf-8"),
-        (b"a\n" + b"a " * 100_001, "line 2: a text is longer"),
-        (b"a\n" + b"a" * 2_100_000, "line 2: longer than"),
+        (b"caf\xe9", "utf-8", "not utf-8"),
+        (b"\x00\xd8", "utf-16-le", "not utf-16-le"),
+        (b"\x81", "shift_jis", "not shift_jis"),
+        ("utf-16".encode("utf-16-le"), "utf-8", "not utf-8"),
+        (b"a " * 100_001, "utf-8", "a text is longer"),
+        (b"a" * 2_200_000, "utf-8", "longer than"),
     ],
-    ids=["encoding", "tokens", "characters"],
+    ids=["utf-8", "utf-16", "shift_jis", "nulls", "tokens", "characters"],
 )
-def test_predict_names_a_bad_line(content, message, run, model, tmp_path):
-    (tmp_path / "texts").write_bytes(content)
-    assert message in run("predict", model, tmp_path / "texts", code=1).err
+def test_a_bad_line_costs_one_answer(bad, encoding, message, run, model, tmp_path):
+    before, after = "one\ntwo\n".encode(encoding), "\nfour\n".encode(encoding)
+    (tmp_path / "texts").write_bytes(before + bad + after + bad)
+    printed = run("predict", model, tmp_path / "texts", "--encoding", encoding, code=1)
+    answers = list(map(json.loads, printed.out.splitlines()))
+    assert [a.get("text") or a["line"] for a in answers] == ["one", "two", 3, "four", 5]
+    assert answers[2]["error"].startswith(message)
+    assert f"texts, line 3: {message}" in printed.err
+
+
+def test_a_line_that_cannot_be_translated_costs_one_answer(run, tmp_path):
+    (tmp_path / "table.tsv").write_text("en\tes\nto oslo\thacia oslo\n")
+    table = cl.TableTranslator(tmp_path / "table.tsv")
+    model = cl.TranslateTest(cl.JointTagger(), table, primary="en", languages=["es"])
+    cl.save(model.fit(["to oslo"], [["O", "B-city"]]), tmp_path / "model")
+    (tmp_path / "texts").write_text("\n".join(["hacia oslo", "a " * 2001, "otro", "hacia oslo"]))
+    command = "predict", tmp_path / "model", tmp_path / "texts", "--lang"
+    printed = run(*command, "es", code=1)
+    assert [json.loads(a).get("line") for a in printed.out.splitlines()] == [None, 2, 3, None]
+    assert "line 2: has 2,001 tokens" in printed.err
+    assert run(*command, "de", code=1).out == ""
 
 
 def test_lines_are_whole_across_reads():
