@@ -11,12 +11,13 @@ from sklearn.utils import Tags, TransformerTags
 from crosslu.core.errors import InputError
 from crosslu.core.protocols import Annotations, Texts
 from crosslu.core.utterance import Utterance
-from crosslu.core.validation import check_labels
+from crosslu.core.validation import Frames, check_labels
 from crosslu.features.token_features import TokenFeatures
 from crosslu.features.vocabulary import Columns, Template, Vocabulary
 from crosslu.persist.state import ensure
 from crosslu.tagger.estimator import TextEstimator
-from crosslu.text.inputs import Batch, as_utterances, read_rows, split_as_labelled
+from crosslu.text.inputs import Batch, as_utterances, for_training, read_rows, split_as_labelled
+from crosslu.text.speller import Speller
 from crosslu.text.splitter import Splitter
 
 
@@ -29,10 +30,13 @@ class FeatureStep(TextEstimator, ABC):
         The features seen in ``fit``. Others are left out later, as they can have no weight.
     splitter_ : Splitter
         Splits raw text as the training corpus was split.
+    speller_ : Speller
+        Mends the words of the input that the corpus lacks.
     """
 
     vocabulary_: Vocabulary
     splitter_: Splitter
+    speller_: Speller
     columns_: list[str]
     _normalises: ClassVar[bool] = True
 
@@ -61,6 +65,10 @@ class FeatureStep(TextEstimator, ABC):
             frames = labels.frames if labels.scheme else None
         self.splitter_ = X.splitter if type(X) is Batch else Splitter.learn(given, frames)
         utterances, readings = read_rows(given, self.splitter_, frames or ())
+        self.speller_ = Speller()
+        if self._normalises:
+            weighed = y if type(y) is Frames else frames
+            utterances, self.speller_ = for_training(utterances, weighed or ())
         vocabulary = Vocabulary.empty(self._prepare(utterances))
         features = vocabulary.learn(utterances, self._columns(utterances))
         self.vocabulary_ = vocabulary
@@ -71,7 +79,8 @@ class FeatureStep(TextEstimator, ABC):
         self._check_fitted()
         given = X if type(X) is Batch else as_utterances(X, self.splitter_)
         utterances, readings = read_rows(given, self.splitter_)
-        features = self.vocabulary_.extract(utterances, self._columns(utterances))
+        mended = list(map(self.speller_.mend, utterances))
+        features = self.vocabulary_.extract(mended, self._columns(mended))
         return features if given is X else replace(features, utterances=given, readings=readings)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Features from a window of words around each token (He et al. 2013)."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 
 from crosslu.core.errors import InputError
 from crosslu.core.parameters import check_choice, check_number
@@ -78,6 +79,8 @@ class WindowFeatures(FeatureStep):
         self._check_parameters()
         self.columns_ = list(dict.fromkeys([*self.columns, *self.conditions]))
         self.gazetteers_ = Gazetteers.of(self.gazetteers or {}, self.splitter_)
+        listed = chain.from_iterable(chain.from_iterable(self.gazetteers_.phrases.values()))
+        self.speller_ = self.speller_.knowing(listed, 1)
         word = "token" + ".fold_case" * self.fold_case + ".fold_digits" * self.fold_digits
         templates = list(self._ngrams("w", word))
         if self.preset == "rich":

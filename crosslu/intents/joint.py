@@ -26,6 +26,7 @@ from crosslu.intents.classifier import (
 from crosslu.persist.registry import register
 from crosslu.persist.state import ensure
 from crosslu.tagger.estimator import parts_of
+from crosslu.tagger.inference import speller_of
 from crosslu.tagger.wrapper import Wrapper
 from crosslu.text.inputs import like
 
@@ -143,6 +144,7 @@ class JointTagger(Wrapper):
             check_classifier(self.classifier_)
 
     def _classify(self, utterances: list[Utterance]) -> tuple[list[Utterance], list[IntentRanking]]:
+        utterances = like(utterances, map(speller_of(self.tagger_).mend, utterances))
         rankings = classify(self.classifier_, utterances, self.sharpness_)
         if self.passes_intent_:
             utterances = _with_intents(utterances, [ranking.best[0] for ranking in rankings])

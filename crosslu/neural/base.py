@@ -24,6 +24,7 @@ from crosslu.persist.state import Role, ensure
 from crosslu.tagger.base import BaseTagger, frame_score
 from crosslu.tagger.estimator import object_array
 from crosslu.text.inputs import check_training
+from crosslu.text.speller import Speller
 from crosslu.text.splitter import Splitter
 
 
@@ -36,6 +37,7 @@ class NeuralTagger(BaseTagger):
     lexicons_: dict[str, Any]
     weights_: dict[str, np.ndarray]
     primary_: str
+    speller_: Speller
     history_: list[dict[str, float | None]]
     best_epoch_: int
 
@@ -44,12 +46,12 @@ class NeuralTagger(BaseTagger):
         """Build the fitted network, on the CPU."""
 
     def marginals(self, utterances: list[Utterance]) -> list[np.ndarray]:
-        return self._predictor().marginals(utterances, self.classes_)
+        return self._predictor().marginals(self._mended(utterances), self.classes_)
 
     def attention_weights(self, X: Texts) -> np.ndarray:
         """Return for each row the weight of each token in its intent; they sum to 1."""
         batch, readings = self._read(X)
-        weights = self._predictor().attention(batch)
+        weights = self._predictor().attention(self._mended(batch))
         for row, reading in readings.items():
             weights[row] = np.bincount(reading.owners, weights[row], len(reading.given))
         return object_array(weights)
@@ -65,10 +67,10 @@ class NeuralTagger(BaseTagger):
         return state | {"device": str(self.device)}
 
     def tag(self, utterances: list[Utterance]) -> list[Frame]:
-        return self._predictor().frames(utterances)
+        return self._predictor().frames(self._mended(utterances))
 
     def rank(self, utterances: list[Utterance], n: int) -> list[list[Hypothesis]]:
-        return self._predictor().hypotheses(utterances, n)
+        return self._predictor().hypotheses(self._mended(utterances), n)
 
     def predicts_intents(self, frames: list[Frame]) -> bool:
         return any(lexicon.intents for lexicon in self.lexicons_.values())
@@ -81,6 +83,9 @@ class NeuralTagger(BaseTagger):
             self._predictor()
         except (RuntimeError, KeyError):
             ensure(False, self, "the weights and the network")
+
+    def _mended(self, utterances: list[Utterance]) -> list[Utterance]:
+        return list(map(self.speller_.mend, utterances))
 
     def _predictor(self) -> Predictor:
         self._check_fitted()

@@ -35,6 +35,7 @@ _GAINED: dict[str, State] = {
     "TransformerCRF": {"n_layers": 1.0, "n_frozen": 0, "n_probe_rows": 0},
     "Translate": _VARIANTS,
 }
+_SPELLING = ("BLSTMCRF", "TemplateFeatures", "TransformerCRF", "WindowFeatures")
 _GAINED_IN_FIT: dict[str, Callable[[], State]] = {
     "CRF": lambda: {"splitter_": _plain_splitter()},
     "CRFCV": lambda: {"splitter_": _plain_splitter()},
@@ -51,7 +52,7 @@ _GAINED_IN_FIT: dict[str, Callable[[], State]] = {
         "opening_": 4,
         "runs_": (2, 3, 4),
     },
-    "TranslateTest": lambda: {"bridging_": (-0.2, -0.6)},
+    "TranslateTest": lambda: {"spellers_": {}, "bridging_": (-0.2, -0.6)},
     "VotingTagger": lambda: {
         "rules_": _new("VotingRules", paths=3, threshold=0.4, sharpness=8.0, believed=0.1)
     },
@@ -99,6 +100,10 @@ def _own(record: Record) -> None:
     gained = _GAINED.get(record.name, {})
     if is_fitted and record.name in _GAINED_IN_FIT:
         gained = gained | _GAINED_IN_FIT[record.name]()
+    if is_fitted and record.name in _SPELLING:
+        gained = gained | {
+            "speller_": _new("Speller", counts={}, pairs=frozenset(), shortest=3, long=6)
+        }
     record.state, record.versions = gained | state, _first_versions(record.name)
     if record.name in _CHANGES:
         _CHANGES[record.name](record.state)

@@ -56,6 +56,7 @@ _NAMES_IN = {
     "tagger.base": "BaseTagger",
     "tagger.folds": "UtteranceFolds",
     "tagger.scorer": "Scorer",
+    "text.speller": "Speller",
     "text.splitter": "Splitter",
     "transfer.ballots": "VotingRules",
     "transfer.multistyle": "MultiStyle",

@@ -18,6 +18,7 @@ from crosslu.tagger.base import BaseTagger
 from crosslu.tagger.estimator import TextEstimator
 from crosslu.text.inputs import Batch
 from crosslu.text.reading import Reading
+from crosslu.text.speller import Speller
 from crosslu.text.splitter import Splitter
 
 
@@ -55,8 +56,17 @@ def taggers_in(model: Model) -> Iterator[BaseTagger]:
 
 def splitter_of(model: Model) -> Splitter:
     """Return what splits raw text the way that the model's training corpus was split."""
+    return _learned(model, "splitter_") or Splitter()
+
+
+def speller_of(model: Model) -> Speller:
+    """Return what mends the words that a model does not know."""
+    return _learned(model, "speller_") or Speller()
+
+
+def _learned(model: Model, name: str) -> Any:
     ours = (vars(step) for step in _steps(model) if isinstance(step, TextEstimator))
-    return next((state["splitter_"] for state in ours if "splitter_" in state), Splitter())
+    return next((state[name] for state in ours if name in state), None)
 
 
 def nbest(model: Model, X: Texts, n: int) -> list[list[Hypothesis]]:

@@ -6,6 +6,8 @@ import regex
 
 _DIGIT = regex.compile(r"\d")
 _ACCENTS = regex.compile(r"[\u0300-\u036f]")
+_POINTS = regex.compile(r"[\u0591-\u05c7\u064b-\u065f\u0670·]")  # Of Hebrew, Arabic and Catalan.
+_BARE_LETTERS = str.maketrans("ıłøđیکى", "ilodيكي")
 
 
 def fold_case(token: str) -> str:
@@ -23,3 +25,10 @@ def plain(token: str) -> str:
     if token.isascii():
         return token.lower()
     return _ACCENTS.sub("", unicodedata.normalize("NFKD", token.casefold()))
+
+
+def unaccented(word: str) -> str:
+    """Return a word in lower case as it is typed on a keyboard that lacks its letters."""
+    if word.isascii():
+        return word
+    return unicodedata.normalize("NFC", _POINTS.sub("", plain(word))).translate(_BARE_LETTERS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import regex
@@ -19,7 +20,9 @@ from crosslu.core.validation import (
     check_labels,
     convert_rows,
 )
+from crosslu.text.case_dropout import drop_case
 from crosslu.text.reading import Reading
+from crosslu.text.speller import Speller
 from crosslu.text.splitter import Splitter
 
 _SPACED = regex.compile(r"[^ \t\r\n]+")
@@ -86,6 +89,14 @@ def read_rows(X: Texts, splitter: Splitter, frames: Sequence[Frame] = ()) -> tup
 
     convert_rows(range(len(batch) * splitter.normalises), read, "X")
     return batch, readings
+
+
+def for_training(batch: Batch, frames: Sequence[Frame] = ()) -> tuple[Batch, Speller]:
+    """Return what the last model in a chain learns from, and the speller for its input."""
+    if not batch.splitter.normalises:
+        return batch, Speller()
+    counted = compress(batch, [frame.weight for frame in frames]) if frames else batch
+    return Batch(map(drop_case, batch), batch.splitter), Speller.learn(u.tokens for u in counted)
 
 
 def on_our_tokens(labels: Labels, readings: Readings) -> Labels:

@@ -91,6 +91,7 @@ class Splitter:
         Otherwise it takes them as they are, which labels that are no spans need.
     scripts : frozenset of str or None
         The unspaced scripts that are split as ``words`` says. ICU splits the others. None is all.
+        A model that normalises reads characters if Han is among them, and otherwise ICU's words.
     cuts : mapping of str to tuple of int
         The words of ICU inside which slots end, and where.
     has_joiners : bool
@@ -186,7 +187,7 @@ class Splitter:
             drop_edges(draft, self.kept)
             normalise_case(draft, lang)
         text = draft.text
-        offsets = self.offsets(text)
+        offsets = self._for_model.offsets(text)
         if "." in text:  # People write an abbreviation with its dot or without.
             offsets = [
                 (a, b - (text[b - 1] == "." and text[a : b - 1][-1:].isalpha())) for a, b in offsets
@@ -200,7 +201,7 @@ class Splitter:
         for given, frame in zip(utterances, frames, strict=True):
             text = "".join(given.tokens)
             match = None if text.isascii() else HAS_UNSPACED.search(text)
-            if match and not self._follows_corpus(match[0]):
+            if match and not self._for_model._follows_corpus(match[0]):
                 whole, parted = (self.reread(given, f) for f in (None, frame))
                 if whole is None or parted is None:
                     continue
@@ -356,6 +357,11 @@ class Splitter:
         places = range(end - 1, start, -1) if cut else ()
         cut = next((place for place in places if fold(text[start:place]) == word[:cut]), 0)
         return pairwise([start, cut, end] if cut else [start, end])
+
+    @cached_property
+    def _for_model(self) -> "Splitter":
+        """A model learns best from a Chinese corpus's characters, and else from ICU's words."""
+        return replace(self, words={}, scripts=(self.scripts or frozenset()) & {"Han"})
 
     @cached_property
     def _word_model(self) -> WordModel:

@@ -17,7 +17,7 @@ from crosslu.augment.base import Augmenter
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.languages import base_language, full_language, primary_language
-from crosslu.core.limits import MAX_ALIGNED_TOKENS
+from crosslu.core.limits import MAX_ALIGNED_TOKENS, MAX_CHARACTERS
 from crosslu.core.parameters import as_list, check_estimator
 from crosslu.core.protocols import AnyAligner, AnyTranslator, Model, Texts
 from crosslu.core.tags import OUTSIDE, spell_spans, split_tag
@@ -30,6 +30,7 @@ from crosslu.tagger.estimator import parts_of
 from crosslu.tagger.wrapper import Wrapper
 from crosslu.text.conventions import CLOSING
 from crosslu.text.inputs import like, splitter_in
+from crosslu.text.speller import Speller
 from crosslu.utils.cache import keeping_text
 
 _MOST_PAIRS = 30_000  # Training texts that an aligner learns from.
@@ -90,6 +91,7 @@ class TranslateTest(Wrapper):
     primary_: str
     codes_: dict[str, str]
     aligners_: dict[str, AnyAligner]
+    spellers_: dict[str, Speller]
     takes_any_language_: bool
     aligner_: AnyAligner | None  # For any language, if one was given that needs no fitting.
     bridging_: tuple[float, float]
@@ -131,7 +133,9 @@ class TranslateTest(Wrapper):
         texts = list(dict.fromkeys(usable))
         texts = texts[:: -(-len(texts) // _MOST_PAIRS) or 1]
         self.codes_ = languages
-        self.aligners_ = {lang: self._learn_aligner(texts, lang) for lang in languages}
+        learned = {lang: self._learn_language(texts, lang) for lang in languages}
+        self.aligners_ = {lang: aligner for lang, (aligner, _) in learned.items()}
+        self.spellers_ = {lang: speller for lang, (_, speller) in learned.items()}
         self.takes_any_language_, self.bridging_, self.texts_ = not languages, BRIDGING, []
         is_ready = isinstance(self.aligner, Aligner) and not self.aligner.needs_fit
         self.aligner_ = clone(self.aligner) if is_ready and not languages else None
@@ -244,6 +248,7 @@ class TranslateTest(Wrapper):
         translated, links = like(utterances, utterances), {}
         for code, rows in rows_in.items():
             originals = [utterances[row] for row in rows]
+            originals = self._mended(originals, code)
             texts = translate(self.translator, list(map(text_of, originals)), code, self.primary_)
             # A closing mark that is no token of a row must not come back in its translation.
             outputs = [
@@ -257,6 +262,14 @@ class TranslateTest(Wrapper):
                     new = replace(new, columns=project_columns(old.columns, forth, len(new)))
                 translated[row], links[row] = new, of_row
         return translated, links
+
+    def _mended(self, utterances: list[Utterance], code: str) -> list[Utterance]:
+        """Mend the spelling, but not of a text that a table has as it is."""
+        stock = as_translator(self.translator).known(
+            list(map(text_of, utterances)), code, self.primary_
+        )
+        mend = self.spellers_.get(base_language(code), Speller()).mend
+        return [u if stock and text_of(u) in stock else mend(u) for u in utterances]
 
     def _split(self, text: str, lang: str, *, trim: bool = False) -> Utterance:
         utterance = self.splitter_.read(text, lang, trim=trim)
@@ -274,7 +287,7 @@ class TranslateTest(Wrapper):
         if self.texts_ and lang not in self.aligners_:
             learned = self.__dict__.setdefault("_learned", {})
             if lang not in learned:
-                learned[lang] = self._learn_aligner(self.texts_, lang)
+                learned[lang] = self._learn_language(self.texts_, lang)[0]
             return learned[lang].align(*sides)
         if (aligner := self.aligners_.get(lang, self.aligner_)) is not None:
             return aligner.align(*sides)
@@ -297,7 +310,7 @@ class TranslateTest(Wrapper):
                 spelled = {lang: spelled.get(lang, code) for lang, code in listed.items()}
         return {lang: code for lang, code in sorted(spelled.items()) if lang != primary}
 
-    def _learn_aligner(self, texts: list[str], lang: str) -> AnyAligner:
+    def _learn_language(self, texts: list[str], lang: str) -> tuple[AnyAligner, Speller]:
         """Fit to the training texts and their round trips, each beside the text between them."""
         code = self.codes_.get(lang, lang)
         there = self._look_up(texts, self.primary_, code)
@@ -312,7 +325,9 @@ class TranslateTest(Wrapper):
             pairs = others
         tokens = {text: self._split(text, lang).tokens for pair in pairs for text in pair}
         sides = [tokens[own] for _, own in pairs], [tokens[other] for other, _ in pairs]
-        return fit_aligner(self.aligner, *sides)
+        # A translator knows words that these texts lack, so one is mended only where it fits.
+        speller = Speller.learn(sides[1] if self.splitter_.normalises else ())
+        return fit_aligner(self.aligner, *sides), replace(speller, long=MAX_CHARACTERS)
 
     def _look_up(self, texts: list[str], source: str, target: str) -> dict[str, str]:
         """Translate all the texts, or those that a table has."""

@@ -31,7 +31,7 @@ from crosslu.neural.training.recipe import Recipe
 from crosslu.neural.training.trainer import Trainer
 from crosslu.persist.paths import WithheldPath
 from crosslu.persist.registry import register
-from crosslu.text.inputs import check_training
+from crosslu.text.inputs import check_training, for_training
 from crosslu.utils.progress import show_progress
 
 
@@ -206,7 +206,10 @@ class BLSTMCRF(NeuralTagger):
         if is_warm:
             labels = self._continue(architecture, labels)
         old, old_weights = (self.lexicons_, self.weights_) if is_warm else ({}, {})
-        splitter = utterances.splitter
+        splitter, (utterances, speller) = (
+            utterances.splitter,
+            for_training(utterances, labels.frames),
+        )
         stated = stated_languages(utterances)
         primary = self.primary_ if is_warm else [*stated, ""][0]
         languages = choose_lexicons(self.share, utterances, list(old))
@@ -234,7 +237,10 @@ class BLSTMCRF(NeuralTagger):
             ]
             trainer = Trainer(network.to(device), tasks, recipe, seed)
             self._train(trainer, lexicons, primary, dev, labels, checkpoint)
-        self.architecture_ = architecture
+        if is_warm:
+            speller = speller.knowing(filter(self.speller_.counts.get, self.speller_.counts), 1)
+        others = (word for lexicon in lexicons.values() for word in lexicon.other_words)
+        self.architecture_, self.speller_ = architecture, speller.knowing(others, 0)
         self._remember(labels, splitter)
         return self
 

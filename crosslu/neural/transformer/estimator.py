@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
+from crosslu.core.limits import MAX_CHARACTERS
 from crosslu.core.parameters import check_number
 from crosslu.core.protocols import Annotations, Texts
 from crosslu.core.tags import OUTSIDE, openers
@@ -26,7 +27,7 @@ from crosslu.neural.transformer.network import PretrainedNetwork, safe_settings
 from crosslu.neural.transformer.probe import probe_intents
 from crosslu.neural.transformer.tag_head import prime_transitions
 from crosslu.persist.registry import register
-from crosslu.text.inputs import check_training
+from crosslu.text.inputs import check_training, for_training
 from crosslu.utils.consent import Connecting
 from crosslu.utils.progress import show_progress
 
@@ -152,6 +153,7 @@ class TransformerCRF(Connecting, NeuralTagger):
         recipe, seed = self._recipe(), self._seed()
         device = choose_device(self.device, must_exist=True)
         utterances, labels = check_training(X, y, sample_weight)
+        utterances, speller = for_training(utterances, labels.frames)
         splitter, rows = utterances.splitter, self._training_rows(utterances, labels)
         has_dev = X_val is not None or y_val is not None
         share = 0 if has_dev else self.validation_fraction
@@ -181,7 +183,8 @@ class TransformerCRF(Connecting, NeuralTagger):
             if probed.frames:
                 probe_intents(network, lexicon, probed)
                 self._keep(network)
-        self.settings_ = settings
+        # The encoder knows words that the corpus lacks, so one is mended only where it fits.
+        self.settings_, self.speller_ = settings, replace(speller, long=MAX_CHARACTERS)
         self._remember(labels, splitter)
         return self
 
