@@ -110,6 +110,6 @@ def test_logs_give_the_words_and_stay_out_of_the_model_file(tiny_encoder, tmp_pa
 @pytest.mark.slow
 def test_the_default_encoder_finds_translations(pretrained):
     space = WordSpace(Pretrained.find(pretrained(LABSE), "test"))
-    for lang, wanted in {"de": "morgen", "th": "พรุ่งนี้"}.items():
+    for lang, wanted in {"de": "heute", "th": "วันนี้"}.items():
         found = space.translations(sorted(WORDS), space.common_words(lang, "en"))
-        assert wanted in found["tomorrow"][0]
+        assert wanted in found["today"][0]
