@@ -1,87 +1,83 @@
-"""Slot F1 of ``parse`` on naturally typed text, beside that on the corpus's own tokens.
+"""What a model loses when its test set is typed in other ways.
 
-Usage: python pipelines/raw_text.py [--rows N] [CORPUS:LANG ...]
+Usage: python pipelines/raw_text.py [--model crf|blstm|transformer] [--rows N] [--split dev]
+       [CORPUS:LANG ...]
+
+CORPUS:en:LANG ports the model from English with Apertium. Each cell is slot F1 and intent accuracy:
+first on the corpus's tokens, and then the change from that. A group shows its largest loss.
 """
 
 import argparse
-import re
 
 import corpora
-from sklearn.pipeline import make_pipeline
+from tabulate import tabulate
 
 import crosslu as cl
-from crosslu.metrics.frames import SlotScores
-from crosslu.text.atoms import HAS_UNSPACED
+from crosslu.cli.recipes import make_model
+from crosslu.evaluation.perturbations import perturbed
 
 CORPORA = (
-    "atis:en snips:en mit_restaurant:en fb_mtod:en fb_mtod:es massive:en massive:es massive:de "
-    "massive:zh xsid:en xsid:de xsid:zh conll2000:en"
+    "atis:en snips:en mit_restaurant:en fb_mtod:en fb_mtod:es fb_mtod:th massive:en massive:es "
+    "massive:ca massive:de massive:zh xsid:en xsid:tr fb_mtod:en:es"
 )
-CLOSING = re.compile(r"[.,?!:;%)]+|'(?:s|d|m|ll|re|ve)?|n't", re.IGNORECASE)
-BARE_CLITIC = re.compile(r"s|d|m|t|ll|re|ve")
+EQUIVALENT = ["decomposed", "full width", "invisible", "spacing"]
+GROUPS = {
+    "Around the text": ["emoji", "emoticon", "quotes", "closing mark"],
+    "Case": ["capitals", "lower case", "title case"],
+    "No accents": ["no accents"],
+    "A typo": ["typo"],
+}
 
 
-def typed(utterance: cl.Utterance, restore_apostrophes: bool) -> cl.Utterance:
-    """Return the tokens in the text that a person would type, with a capital and an end mark."""
-    text, offsets = utterance.located()
-    if utterance.text is None or text != utterance.text:
-        text, offsets = "", []
-        for token in utterance.tokens:
-            if restore_apostrophes and text and BARE_CLITIC.fullmatch(token):
-                text += "'"
-            elif text and not _touches(text, token):
-                text += " "
-            offsets.append((len(text), len(text) + len(token)))
-            text += token
-    if text[-1:].isalnum():
-        text += "。" if HAS_UNSPACED.search(text) else ".?"[len(text) % 2]
-    if len(text[:1].upper()) == 1:
-        text = text[0].upper() + text[1:]
-    return cl.Utterance(utterance.tokens, utterance.lang, text, offsets)
+def scores(y: list[cl.Frame], found: list[cl.Frame]) -> list[float]:
+    """Return slot F1, and intent accuracy if there are intents."""
+    metrics = [cl.slot_f1, cl.intent_accuracy][: 1 + (y[0].intent is not None)]
+    return [100 * metric(y, found) for metric in metrics]
 
 
-def _touches(text: str, token: str) -> bool:
-    in_time = re.search(r"\d:$", text) and token[:1].isdigit()
-    unspaced = HAS_UNSPACED.search(text[-1] + token[:1])
-    return bool(CLOSING.fullmatch(token) or text[-1] in "¿¡($" or in_time or unspaced)
-
-
-def slots_of(utterance: cl.Utterance, frame: cl.Frame) -> set[tuple[str, int, int]]:
-    """Return the slots as places in the text."""
-    offsets = utterance.located()[1]
-    return {(name, offsets[a][0], offsets[b - 1][1]) for name, a, b in frame.spans}
-
-
-def measure(name: str, lang: str, rows: int | None) -> tuple[float, float]:
-    """Return F1 on tokens and on typed text."""
-    # xSID has training data in English only.
-    X, y = corpora.load(name, "dev" if name == "xsid" and lang != "en" else "train", lang)
-    step = max(len(X) // rows, 1) if rows else 1
-    model = make_pipeline(cl.WindowFeatures(), cl.CRF()).fit(X[::step], y[::step])
-    X, y = corpora.load(name, "test", lang)
-    texts = [typed(utterance, restore_apostrophes=name == "snips") for utterance in X]
-    gold = [slots_of(*example) for example in zip(texts, y, strict=True)]
-    parses = cl.parse(model, [utterance.text for utterance in texts], lang)
-    found = [{(slot.name, slot.start, slot.end) for slot in parse.slots} for parse in parses]
-    correct = sum(len(a & b) for a, b in zip(gold, found, strict=True))
-    scores = SlotScores.from_counts(correct, sum(map(len, gold)), sum(map(len, found)))
-    return cl.slot_f1(y, model.predict(X)), scores.f1
+def measure(model: cl.BaseTagger, test: corpora.Data) -> list[str]:
+    """Return the cells of one fitted model."""
+    clean = list(model.predict(test[0]))
+    base, sets = scores(test[1], clean), perturbed(*test)
+    found = {name: list(model.predict(X)) for name, (X, _) in sets.items()}
+    pairs = (pair for name in EQUIVALENT for pair in zip(found.get(name, ()), clean, strict=False))
+    cells = [" / ".join(f"{score:.2f}" for score in base), str(sum(a != b for a, b in pairs))]
+    for names in GROUPS.values():
+        each = [scores(sets[name][1], found[name]) for name in names if name in sets]
+        worst = zip(map(min, zip(*each, strict=True)), base, strict=False)
+        cells.append(" / ".join(f"{new - old:+.1f}" for new, old in worst))
+    return cells
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="*", default=CORPORA.split(), metavar="CORPUS:LANG")
+    parser.add_argument("--model", default="crf")
     parser.add_argument("--rows", type=int, help="train on about this many rows of each corpus")
-    arguments = parser.parse_args()
-    print(f"{'corpus':20}{'tokens':>8}{'typed':>8}{'change':>8}")
+    parser.add_argument("--test-rows", type=int, help="test on about this many")
+    parser.add_argument("--split", default="test")
+    arguments, table = parser.parse_args(), []
     for corpus in arguments.corpora:
-        name, _, lang = corpus.partition(":")
+        name, lang, *target = corpus.split(":")
         try:
-            tokens, text = (100 * f1 for f1 in measure(name, lang or "en", arguments.rows))
+            # xSID has training data in English only.
+            train = corpora.load(name, "dev" if name == "xsid" and lang != "en" else "train", lang)
+            test = corpora.load(name, arguments.split, (target or [lang])[0])
         except corpora.Unavailable as error:
-            print(f"{corpus:20}skipped: {error}")
-        else:
-            print(f"{corpus:20}{tokens:8.2f}{text:8.2f}{text - tokens:+8.2f}", flush=True)
+            print(f"{corpus} is skipped: {error}")
+            continue
+        model = make_model(arguments.model)
+        model = cl.make_ported(cl.ApertiumTranslator(), target, model) if target else model
+        model.fit(*_some(train, arguments.rows))
+        table.append([corpus, *measure(model, _some(test, arguments.test_rows))])
+        print(*table[-1], sep=" | ", flush=True)
+    headers = ["Corpus", "Clean", "Answers changed by equivalent text", *GROUPS]
+    print("\n" + tabulate(table, headers, "github", disable_numparse=True))
+
+
+def _some(data: corpora.Data, n_rows: int | None) -> corpora.Data:
+    step = max(len(data[0]) // n_rows, 1) if n_rows else 1
+    return data[0][::step], data[1][::step]
 
 
 if __name__ == "__main__":

@@ -36,6 +36,7 @@ def compare(
     jobs: Annotated[int | None, Option(min=1, help="Fits to run at once.")] = None,
     dask: flags.Dask = None,
     fresh: Annotated[bool, Option("--fresh", help="Neither reuse nor keep runs.")] = False,
+    perturb: flags.Perturb = False,
     as_json: flags.AsJson = False,
     *,
     reading: flags.ReadOptions,
@@ -82,7 +83,9 @@ def compare(
     flags.check_writable(output / REPORT_FILES[0])
     keep = None if fresh else cache_folder("runs")
     with flags.cluster(dask):
-        result = experiment.run(n_jobs=jobs, keep=keep, **{"seeds": range(seeds)} if seeds else {})
+        result = experiment.run(
+            n_jobs=jobs, keep=keep, perturb=perturb, **{"seeds": range(seeds)} if seeds else {}
+        )
     page = write_report(result, output)
     print(
         flags.json_line(result.to_dict() | {"report": str(page)})

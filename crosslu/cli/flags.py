@@ -27,6 +27,9 @@ ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A model file.")]
 CorpusPath = Annotated[Path, Argument(metavar="CORPUS", help="A labelled file or folder.")]
 Lang = Annotated[str | None, Option(help="The language of the input, such as es.")]
 Encoding = Annotated[str, Option(help="The encoding of the input.")]
+Perturb = Annotated[
+    bool, Option("--perturb", help="Also score the rows in capitals, with emoji, typos and so on.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 AllowLoss = Annotated[
     bool, Option("--allow-loss", help="Write even if the format cannot hold everything.")

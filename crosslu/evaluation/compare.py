@@ -19,8 +19,9 @@ from crosslu.core.validation import as_rows, check_labels
 from crosslu.evaluation.comparison import Comparison
 from crosslu.evaluation.intervals import ratio
 from crosslu.evaluation.jobs import CROSS_VALIDATION, Job, run_jobs
+from crosslu.evaluation.perturbations import perturbed
 from crosslu.evaluation.run_cache import digest
-from crosslu.evaluation.runs import Data, Row, Run, Scores, evenly
+from crosslu.evaluation.runs import Data, Row, Run, Scores, Test, evenly
 from crosslu.evaluation.scoreboard import TestRows
 from crosslu.metrics.frames import row_ratios
 from crosslu.tagger.estimator import parts_of
@@ -38,6 +39,7 @@ def compare(
     baseline: str | None = None,
     n_jobs: int | None = None,
     keep: str | PathLike[str] | None = None,
+    perturb: bool = False,
 ) -> Comparison:
     """Fit a clone of each model with each seed, and score it on each test set.
 
@@ -63,6 +65,9 @@ def compare(
     keep : folder, optional
         Where finished runs are kept, by data and parameters, so that a second call resumes.
         They are pickles: use no folder that others can write to.
+    perturb : bool, default=False
+        Also score each test set as people might type it: in capitals, with an emoji, with a typo
+        and so on. Each change is a test of its own, named as in "dev, capitals".
 
     Returns
     -------
@@ -96,6 +101,8 @@ def compare(
         raise InputError("seeds must be a list of numbers such as [0, 1, 2].")
     X, y = data = _data_set("train", train)
     sets = {n: t if callable(t) else _data_set(n, t) for n, t in (tests or {}).items()}
+    if perturb:
+        sets = _with_perturbations(sets)
     contents = list(map(content_of, X))
     known = {content for content, frame in zip(contents, y, strict=True) if frame.weight}
     rows = {name: _test_rows(*test, known) for name, test in sets.items() if not callable(test)}
@@ -151,6 +158,17 @@ def _data_set(name: str, given: object) -> Data:
         return X, check_labels(given[1], lengths).frames
     except InputError as error:
         raise InputError(f"In the data set {name!r}: {error}") from None
+
+
+def _with_perturbations(sets: Mapping[str, Test]) -> dict[str, Test]:
+    if all(map(callable, sets.values())):
+        raise InputError("Perturbing needs a test set of labelled rows: give one.")
+    found: dict[str, Test] = {}
+    for name, test in sets.items():
+        found[name] = test
+        for change, (X, y) in ({} if callable(test) else perturbed(*test)).items():
+            found[f"{name}, {change}"] = list(X), y
+    return found
 
 
 def _test_rows(X: list[Row], y: list[Frame], known: set[str]) -> TestRows:

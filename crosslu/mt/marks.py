@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from crosslu.core.tags import Span
+from crosslu.text.normaliser import lower
 
 Piece = tuple[str, tuple[int, ...]]
 """Some text, and the numbers of the slots that it belongs to."""
@@ -77,8 +78,8 @@ def with_symbols(new: Marked, old: Marked) -> Marked:
 def in_case_of(original: str, marked: Marked) -> Marked:
     """Take off the capitals that a translation has and its original does without."""
     if original.islower():
-        return tuple([(text.lower(), slots) for text, slots in marked])
+        return tuple([(lower(text), slots) for text, slots in marked])
     if marked and original[:1].islower():
         (text, slots), *rest = marked
-        return ((text[:1].lower() + text[1:], slots), *rest)
+        return ((lower(text[:1]) + text[1:], slots), *rest)
     return marked

@@ -6,7 +6,6 @@ from crosslu.core.utterance import Utterance
 from crosslu.text.normaliser import lower
 from crosslu.text.speller import with_tokens
 
-
 _ONE_IN = 4
 
 

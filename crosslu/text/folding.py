@@ -27,8 +27,14 @@ def plain(token: str) -> str:
     return _ACCENTS.sub("", unicodedata.normalize("NFKD", token.casefold()))
 
 
+def without_accents(text: str) -> str:
+    """Return a text as it is typed on a keyboard that lacks its accents and special letters."""
+    if text.isascii():
+        return text
+    bare = _POINTS.sub("", _ACCENTS.sub("", unicodedata.normalize("NFD", text)))
+    return unicodedata.normalize("NFC", bare).translate(_BARE_LETTERS)
+
+
 def unaccented(word: str) -> str:
-    """Return a word in lower case as it is typed on a keyboard that lacks its letters."""
-    if word.isascii():
-        return word
-    return unicodedata.normalize("NFC", _POINTS.sub("", plain(word))).translate(_BARE_LETTERS)
+    """Return a word without case or accents."""
+    return without_accents(word.casefold())

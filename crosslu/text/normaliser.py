@@ -63,15 +63,24 @@ def normalise_case(draft: Draft, lang: str | None) -> None:
 
 def lower(text: str, lang: str | None = None) -> str:
     """Return a text in lower case and at the same length, with the Turkish i kept apart."""
-    if "I" in text and ("İ" in text or (lang and base_language(lang) in _DOTLESS_LANGUAGES)):
+    if "I" in text and (_is_dotless(lang) or ("İ" in text and text.isupper())):
         text = text.replace("I", "ı")
     return text.replace("İ", "i").lower()
+
+
+def upper(text: str, lang: str | None = None) -> str:
+    """Return a text in capitals, as a writer of its language would have it."""
+    return (text.replace("i", "İ") if _is_dotless(lang) else text).upper()
 
 
 def normal_form(text: str) -> str:
     """Return a text after ``normalise_forms``."""
     normalise_forms(draft := Draft(text))
     return draft.text
+
+
+def _is_dotless(lang: str | None) -> bool:
+    return lang is not None and base_language(lang) in _DOTLESS_LANGUAGES
 
 
 @lru_cache(maxsize=1 << 12)

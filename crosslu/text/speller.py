@@ -12,7 +12,7 @@ from rapidfuzz.distance import OSA
 from crosslu.core.utterance import Utterance, with_fitting
 from crosslu.persist.registry import register
 from crosslu.text.atoms import HAS_UNSPACED
-from crosslu.text.folding import unaccented
+from crosslu.text.folding import unaccented, without_accents
 from crosslu.text.normaliser import lower
 
 _NO_LETTER = regex.compile(r"[^\p{L}\p{M}·]")
@@ -69,7 +69,9 @@ class Speller:
         is_familiar = len(unknown) <= max(1, len(words) // 3)
         meant = {place: self._meant(words, place, is_familiar) for place in unknown}
         bare = [place for place, word in enumerate(words) if word in self._accented]
-        if bare and unaccented(text := " ".join(words)) == text:  # Its writer may use no accents.
+        if (
+            bare and without_accents(text := " ".join(words)) == text
+        ):  # Its writer may use no accents.
             meant |= {k: self._likeliest(self._accented[words[k]], words, k)[1] for k in bare}
         changes = {
             place: new.capitalize() if utterance.tokens[place][0].isupper() else new

@@ -90,3 +90,10 @@ def test_evaluate(run, model, tmp_path):
     assert (scores["intent_accuracy"], scores["slots"]["new"]["recall"]) == (0.95, 0)
     assert "intent accuracy      0.9500" in run("evaluate", model, tmp_path / "test.conll").out
     assert "no crosslu model" in run("evaluate", tmp_path / "test.conll", model, code=1).err
+
+
+def test_evaluate_scores_typed_text(run, model, tmp_path):
+    cl.save_corpus(*toy_corpus(12, seed=1), tmp_path / "dev.conll")
+    found = json.loads(run("evaluate", model, tmp_path / "dev.conll", "--perturb", "--json").out)
+    assert found["perturbed"]["emoji"]["slot_f1"] == found["slot_f1"] == 1
+    assert "capitals" in run("evaluate", model, tmp_path / "dev.conll", "--perturb").out
