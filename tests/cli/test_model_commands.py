@@ -93,7 +93,7 @@ def test_evaluate(run, model, tmp_path):
 
 
 def test_evaluate_scores_typed_text(run, model, tmp_path):
-    cl.save_corpus(*toy_corpus(12, seed=1), tmp_path / "dev.conll")
+    cl.save_corpus(tmp_path / "dev.conll", *toy_corpus(12, seed=1))
     found = json.loads(run("evaluate", model, tmp_path / "dev.conll", "--perturb", "--json").out)
     assert found["perturbed"]["emoji"]["slot_f1"] == found["slot_f1"] == 1
     assert "capitals" in run("evaluate", model, tmp_path / "dev.conll", "--perturb").out
