@@ -3,7 +3,8 @@
     python pipelines/he2013.py [--quick] [--jobs 2]
 
 The paper's Chinese ATIS is not public. fb_mtod and MASSIVE stand in for it: English training
-data, Apertium, and Spanish test sets written by people. Finished runs are kept in results/.
+data, Apertium, and Spanish and Catalan test sets written by people. Finished runs are kept in
+results/.
 """
 
 import argparse
@@ -11,6 +12,7 @@ import json
 from typing import Any
 
 import corpora
+from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from speech import SpeechTest
 from tabulate import tabulate
@@ -60,7 +62,12 @@ class Experiments:
         return X[::step], y[::step]
 
     def run(
-        self, corpus: str, tests: dict[str, Any], rows: list[str], **features: Any
+        self,
+        corpus: str,
+        tests: dict[str, Any],
+        rows: list[str],
+        pivot: str = "es",
+        **features: Any,
     ) -> dict[str, Column]:
         """Return a column of F1 for each test, given as a function that loads it."""
         try:
@@ -76,10 +83,14 @@ class Experiments:
                 print(f"Skipped: {hint}")
         window = cl.WindowFeatures(window=2, preset="lexical", **features)
         tagger = make_pipeline(window, cl.CRFCV([0.003, 0.03, 0.3], cv=5))
-        models = {CLEAN: tagger, NOISY: cl.MultiStyle(tagger, TRIP, keep_clean=False)}
-        models |= {name: cl.MultiStyle(tagger, TRIP, ratio=share) for name, share in SHARES.items()}
+        trip = clone(TRIP).set_params(pivot=pivot)
+        models = {CLEAN: tagger, NOISY: cl.MultiStyle(tagger, trip, keep_clean=False)}
+        models |= {name: cl.MultiStyle(tagger, trip, ratio=share) for name, share in SHARES.items()}
         chosen = {
-            row: cl.TranslateTest(models[row], MT) if "es" in tests else models[row] for row in rows
+            row: cl.TranslateTest(models[row], MT, languages=[pivot])
+            if pivot in tests
+            else models[row]
+            for row in rows
         }
         result = cl.compare(chosen, train, loaded, n_jobs=self.args.jobs, keep=self.args.keep)
         return {t: {row: 100 * result.mean(row, t) for row in rows if t in loaded} for t in tests}
@@ -140,12 +151,16 @@ def main() -> None:
         )
         for c in ("fb_mtod", "massive")
     )
+    catalan = experiments.run(
+        "massive", {"ca": lambda: corpora.load("massive", "test", "ca")}, every_row, "ca"
+    )
     atis_tests = {"clean": lambda: corpora.load("atis", "test"), "speech": SpeechTest}
     atis = experiments.run("atis", atis_tests, every_row)
     columns = {
         "Paper, Chinese": PAPER["Chinese"],
         "fb_mtod, Spanish": fb["es"],
         "MASSIVE, Spanish": massive["es"],
+        "MASSIVE, Catalan": catalan["ca"],
         "Paper, English": PAPER["English"],
         "fb_mtod, English": fb["en"],
         "MASSIVE, English": massive["en"],

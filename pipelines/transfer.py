@@ -1,16 +1,20 @@
 """Every way into another language and into speech, scored on the public test sets.
 
-    python pipelines/transfer.py [strategies round-trip few transformer speech] [--split dev]
+    python pipelines/transfer.py [languages no-translator strategies round-trip few transformer
+                                  speech] [--split dev]
 
-"transformer" takes about 25 minutes on one core, and the others together about 20.
+On one core, "no-translator" takes about 45 minutes, "transformer" 25, and the others together 25.
 """
 
 import argparse
 import statistics
 import time
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import corpora
+import no_translator
 import numpy as np
 import speech
 from sklearn.pipeline import make_pipeline
@@ -27,10 +31,39 @@ def scores(model: Any, test: corpora.Data) -> list[float]:
     return [100 * score for score in (cl.slot_f1(test[1], found), *intents)]
 
 
-def show(name: str, *cells: list[float], start: float | None = None) -> None:
+def show(name: str, *cells: Sequence[float], start: float | None = None) -> None:
     texts = [" / ".join(f"{score:.2f}" for score in cell) for cell in cells]
     texts += [] if start is None else [f"{time.perf_counter() - start:.0f} s"]
     print(f"| {name} | {' | '.join(texts)} |", flush=True)
+
+
+def languages(split: str) -> None:
+    """Score typed text by its characters, and then the corpus's own tokens."""
+    recorded = cl.TableTranslator(corpora.path("fb_mtod/neural_mt.tsv"))
+    for corpus, lang, translator, strategy in (
+        ("fb_mtod", "th", recorded, "train"),
+        ("fb_mtod", "es", recorded, "train"),
+        ("massive", "ca", MT, "vote"),
+    ):
+        start, model = time.perf_counter(), cl.make_ported(translator, lang, strategy=strategy)
+        model.fit(*corpora.load(corpus, "train"))
+        for name, each in with_parts(model) if strategy == "vote" else [(strategy, model)]:
+            show(
+                f"{corpus} {lang}, {type(translator).__name__}, strategy={name!r}",
+                no_translator.typed_scores(each, corpus, split, lang),
+                scores(each, corpora.load(corpus, split, lang)),
+                start=start if each is model else None,
+            )
+
+
+def without_translator(split: str) -> None:
+    parts = [no_translator.no_translator(corpus, split) for corpus in no_translator.LANGUAGES]
+    for name, cell in chain(*parts, no_translator.serbian(split)):
+        show(name, cell)
+
+
+def with_parts(voting: Any) -> Iterator[tuple[str, Any]]:
+    return zip(("vote", "train", "test"), (voting, *voting.estimators_), strict=True)
 
 
 def round_trips(corpus: str, split: str) -> None:
@@ -50,7 +83,7 @@ def strategies(corpus: str, split: str) -> None:
     train = corpora.load(corpus, "train")
     tests = [corpora.load(corpus, split, lang) for lang in ("es", "en")]
     start, voting = time.perf_counter(), cl.make_ported(MT, "es").fit(*train)
-    for name, model in zip(("vote", "train", "test"), (voting, *voting.estimators_), strict=True):
+    for name, model in with_parts(voting):
         cells = [scores(model, test) for test in tests]
         show(f"{corpus}: strategy={name!r}", *cells, start=start if model is voting else None)
 
@@ -104,14 +137,18 @@ def main() -> None:
     parser.add_argument("--split", default="test", help="Of those corpora.")
     args = parser.parse_args()
     parts = {
+        "languages": lambda: languages(args.split),
+        "no-translator": lambda: without_translator(args.split),
         "strategies": lambda: [strategies(corpus, args.split) for corpus in args.corpora],
         "round-trip": lambda: [round_trips(corpus, args.split) for corpus in args.corpora],
         "few": lambda: few_labels(args.split),
         "speech": recognised,
         "transformer": lambda: [transformer(c, args.split) for c in args.corpora],
     }
-    print("| Model | Spanish or speech | English | Fit and test |\n|---|---|---|---|")
     for part in args.parts or parts:
+        is_typed = part in ("languages", "no-translator")
+        columns = "Typed | The corpus's tokens" if is_typed else "Spanish or speech | English"
+        print(f"\n| Model | {columns} | Fit and test |\n|---|---|---|---|")
         try:
             parts[part]()
         except corpora.Unavailable as hint:

@@ -17,7 +17,7 @@ MAY_IMPORT = {
     "metrics": BASICS,
     "corpora": BASICS,
     "hub": f"{BASICS} persist",
-    "mt": f"{BASICS} persist hub",
+    "mt": f"{BASICS} persist hub align",
     "align": f"{BASICS} persist chain hub",
     "tagger": f"{TAGGERS} align.projection",
     "features": f"{TAGGERS} hub",

@@ -7,9 +7,6 @@ import pytest
 from pipelines.reference import DOCS, PUBLIC, docstring, pages, parameters
 
 STILL_TO_DO = {
-    "RoundTrip",
-    "Translate",
-    "make_ported",
     "scorer",
 }
 

@@ -22,8 +22,9 @@ from crosslu.persist.state import ensure
 
 # The jumps expected before any text is seen: from four back to four on, and then any longer one.
 _JUMPS = np.array([0.012, 0.02, 0.04, 0.08, 0.1, 0.5, 0.12, 0.04, 0.02, 0.008])
+_NO_ORDER = np.ones((2, len(_JUMPS)))
 _JUMP_PRIOR = 50.0
-_JUMP_DOUBT = 0.3  # People reorder more freely than the translator that is learned from.
+_TIE = 0.95
 _LEAST_COUNT = 0.01
 _MOST_CELLS = 1 << 23  # Pairs of tokens to learn from: about 100,000 utterances.
 
@@ -33,12 +34,14 @@ class LexicalAligner(GridAligner):
     """Aligns translations with two word-alignment HMMs, one each way, trained to agree.
 
     A word seen rarely or never falls back on its first letters, on spelling (names and numbers)
-    and on the position of its neighbours.
+    and on the position of its neighbours. A familiar word is learned without regard to order, which
+    then only chooses among its likely partners. Otherwise a word that a language moves to the
+    front would be linked to whatever stands in its old place.
 
     Parameters
     ----------
     n_iter : int, default=8
-        Rounds of expectation maximisation. The first half ignores word order.
+        Rounds of expectation maximisation. The first half ignores word order for all words.
     threshold : float, default=0.25
         The least probability of a link, averaged over the two directions.
 
@@ -57,8 +60,8 @@ class LexicalAligner(GridAligner):
 
     Examples
     --------
-    >>> english = ["red car", "red sky", "my car"]
-    >>> spanish = ["coche rojo", "cielo rojo", "mi coche"]
+    >>> english = ["red car", "red sky", "my car", "my sky"]
+    >>> spanish = ["coche rojo", "cielo rojo", "mi coche", "mi cielo"]
     >>> LexicalAligner().fit(english, spanish).align(["red car"], ["coche rojo"])
     [[(0, 1), (1, 0)]]
     """
@@ -75,21 +78,27 @@ class LexicalAligner(GridAligner):
 
     def fit(self, sources: Texts, targets: Texts) -> Self:
         """Learn which words translate which; of a very large corpus, from an even sample."""
+        return self._learn(sources, targets, AlignmentPriors())
+
+    def _learn(self, sources: Texts, targets: Texts, priors: AlignmentPriors) -> Self:
         check_number("n_iter", self.n_iter, 1, whole=True)
         pairs = list(dict.fromkeys(zip(*check_pairs(sources, targets), strict=True)))
         n_cells = sum(len(source) * len(target) for source, target in pairs)
         pairs = pairs[:: 1 + n_cells // _MOST_CELLS]
         grid = Grid.of([source for source, _ in pairs], [target for _, target in pairs])
         words, alike = (grid.source_words, grid.target_words), grid.similarities()
-        priors = AlignmentPriors()
         lexicon = _Lexicon(*words, csr_array((len(words[0]), len(words[1]))), priors)
-        jumps = np.ones((2, len(_JUMPS)))
-        for iteration in range(1, self.n_iter + 1):
-            links = np.sqrt(np.multiply(*_probabilities(grid, lexicon, alike, jumps)))
+        jumps = _NO_ORDER
+        for iteration in range(1, self.n_iter + 1) if len(alike) else ():
+            odds = lexicon.odds(grid, alike)
+            links = np.sqrt(np.multiply(*_probabilities(grid, odds, _NO_ORDER, priors)))
+            if iteration > self.n_iter // 2:
+                ordered = np.sqrt(np.multiply(*_probabilities(grid, odds, jumps, priors)))
+                links = np.where(lexicon.is_familiar(grid), links, ordered)
             if iteration >= self.n_iter // 2:
                 taken, possible = np.stack([count_jumps(links, *side) for side in _sides(grid)], 1)
                 learned = (taken + _JUMP_PRIOR * _JUMPS) / (possible + _JUMP_PRIOR)
-                jumps = (1 - _JUMP_DOUBT) * learned + _JUMP_DOUBT * _JUMPS
+                jumps = (1 - priors.doubt) * learned + priors.doubt * _JUMPS
             agreed = np.bincount(grid.cells, links, len(alike))
             kept = agreed >= _LEAST_COUNT
             counts = csr_array((agreed[kept], tuple(grid.couples[:, kept])), lexicon.counts.shape)
@@ -116,14 +125,39 @@ class LexicalAligner(GridAligner):
 
     def _choose(self, grid: Grid) -> np.ndarray:
         check_number("threshold", self.threshold, 0, 1)
+        lexicon = self._lexicon
+        if len(grid.cells) == 0:
+            return np.zeros(0, bool)
         alike = grid.similarities()
-        one_way, other_way = _probabilities(grid, self._lexicon, alike, self.jumps_)
+        odds = lexicon.odds(grid, alike)
+        one_way, other_way = _probabilities(grid, odds, self.jumps_, self.priors_)
         chosen = one_way + other_way >= 2 * self.threshold
+        if self.priors_.familiar is not None:
+            unordered = _probabilities(grid, odds, _NO_ORDER, self.priors_)[0]
+            chosen = self._on_merit(grid, chosen, unordered, one_way, other_way)
         # A copied word and its original stand for each other, not for a lost or added word too.
         is_copy = chosen & (alike == 1)[grid.cells]
         for tokens in grid.tokens:
             chosen &= ~np.isin(tokens, tokens[is_copy], kind="table")
         return chosen | is_copy
+
+    def _on_merit(
+        self, grid: Grid, ordered: np.ndarray, unordered: np.ndarray, *ways: np.ndarray
+    ) -> np.ndarray:
+        """Keep the links that hold without word order too, and any that a word cannot spare."""
+        (sources, targets), least = grid.tokens, self.threshold
+        best = np.zeros(grid.widths.sum())
+        np.maximum.at(best, targets, unordered)
+        is_likely = unordered >= np.minimum(least, _TIE * best)[targets]
+        chosen = ordered & (is_likely | ~self._lexicon.is_familiar(grid))
+        chosen |= (unordered >= 2 * least) & (ways[0] >= least)
+        # Of a repeated source word, a target token takes the likeliest.
+        cells = chosen.nonzero()[0]
+        cells = cells[np.argsort(-(ways[0][cells] + ways[1][cells]), kind="stable")]
+        firsts = np.unique(targets[cells] * len(grid.cells) + grid.cells[cells], True)[1]
+        chosen[np.delete(cells, firsts)] = False
+        is_unlinked = ~np.isin(sources, sources[chosen], kind="table")
+        return chosen | (is_unlinked & (ways[1] >= 2 * least))
 
 
 class _Level:
@@ -159,6 +193,13 @@ class _Lexicon:
         self.levels = [
             _Level((source_words, target_words), counts, cut) for cut in (priors.stem, None)
         ]
+
+    def is_familiar(self, grid: Grid) -> np.ndarray:
+        """Tell for each cell whether both its words were linked often enough to be known."""
+        level, sides = self.levels[-1], (grid.source_words, grid.target_words)
+        seen = [level.totals[k][level.find(k, sides[k])[grid.couples[k]]] for k in (0, 1)]
+        least = np.inf if self.priors.familiar is None else self.priors.familiar
+        return (np.minimum(*seen) >= least)[grid.cells]
 
     def odds(self, grid: Grid, alike: np.ndarray) -> list[np.ndarray]:
         """Return, each way, how much likelier a couple's one word makes the other than chance."""
@@ -198,14 +239,12 @@ def _weigh_in(
 
 
 def _probabilities(
-    grid: Grid, lexicon: _Lexicon, alike: np.ndarray, jumps: np.ndarray
+    grid: Grid, odds: list[np.ndarray], jumps: np.ndarray, priors: AlignmentPriors
 ) -> list[np.ndarray]:
-    if len(grid.cells) == 0:
-        return [np.zeros(0), np.zeros(0)]
-    ways = zip(lexicon.odds(grid, alike), _sides(grid), jumps, strict=True)
+    ways = zip(odds, _sides(grid), jumps, strict=True)
     return [
-        link_probabilities(odds[grid.cells], *side, of_way, lexicon.priors.unaligned)
-        for odds, side, of_way in ways
+        link_probabilities(of_couple[grid.cells], *side, of_way, priors.unaligned)
+        for of_couple, side, of_way in ways
     ]
 
 
@@ -223,8 +262,15 @@ def check_aligner(aligner: object) -> None:
         raise InputError(f"Wanted an aligner such as LexicalAligner(), got {aligner!r}.")
 
 
-def fit_aligner(aligner: AnyAligner | None, sources: Texts, targets: Texts) -> AnyAligner:
-    """Return a fitted clone of an aligner, or of the default one."""
+def fit_aligner(
+    aligner: AnyAligner | None,
+    sources: Texts,
+    targets: Texts,
+    priors: AlignmentPriors | None = None,
+) -> AnyAligner:
+    """Return a fitted clone of an aligner, or of the default one, which may get ``priors``."""
     fitted = LexicalAligner() if aligner is None else clone(aligner, safe=False)
+    if priors and isinstance(fitted, LexicalAligner):
+        return fitted._learn(sources, targets, priors)
     fitted.fit(sources, targets)
     return fitted

@@ -39,6 +39,9 @@ class AugmentationReport(Saved):
         By slot, the values that came back changed; in another language, with other digits.
     commonest_changes : list of (slot, old value, new value, count)
         These are parts of training texts, so a model file leaves them out.
+    edge_words : list of (slot, "start" or "end", word, count)
+        Words that begin or end a quarter of a slot's distinct values, whatever their sources were.
+        That is often a preposition which the slot has swallowed. A model file leaves them out.
     """
 
     n_rows: int
@@ -50,13 +53,14 @@ class AugmentationReport(Saved):
     n_variants: int = 0
     changed_values: dict[str, int] = field(default_factory=dict)
     commonest_changes: list[tuple[str, str, str, int]] = field(default_factory=list)
+    edge_words: list[tuple[str, str, str, int]] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields, ready for ``json.dumps``."""
         return asdict(self)
 
     def for_saving(self, role: Role) -> Self:
-        return replace(self, commonest_changes=[])
+        return replace(self, commonest_changes=[], edge_words=[])
 
     def __str__(self) -> str:
         reasons = [f"{n:,} {reason.replace('_', ' ')}" for reason, n in self.dropped.items() if n]
@@ -68,6 +72,10 @@ class AugmentationReport(Saved):
             (sum(self.changed_values.values()), "slot values changed"),
         ):
             parts += [f"{n:,} {what}"] * bool(n)
+        parts += [
+            f"{n:,} values of {name} {side} with {word!r}"
+            for name, side, word, n in self.edge_words[:3]
+        ]
         return "; ".join(parts if self.bleu is None else [*parts, f"BLEU {self.bleu:.3f}"])
 
 

@@ -27,6 +27,7 @@ from crosslu.core.protocols import Annotations, Texts
 from crosslu.core.utterance import Utterance
 from crosslu.hub.pretrained import LABSE, Pretrained
 from crosslu.mt.table_files import read_translations
+from crosslu.mt.terms import Glossary, read_glossary, terms_for
 from crosslu.persist.registry import register
 from crosslu.persist.state import Role
 from crosslu.text.identity import group_of_copies
@@ -61,6 +62,8 @@ class CodeSwitch(Connecting, Augmenter):
     model : str or path, default="sentence-transformers/LaBSE"
         The multilingual encoder, on the Hugging Face Hub or in a folder. It is not loaded if there
         is a ``dictionary``.
+    glossary : dict, list or path, optional
+        As in ``make_ported``. Its entries take the place of the dictionary's, or of the encoder's.
     n_variants : int, optional
         Rows for each utterance and target. By default 1. In a ``MultiStyle``, an utterance gets
         about 2 in all, and up to 8 if the corpus is small.
@@ -90,6 +93,7 @@ class CodeSwitch(Connecting, Augmenter):
         *,
         unlabelled: Texts | None = None,
         model: str | os.PathLike[str] = LABSE,
+        glossary: Glossary | None = None,
         n_variants: int | None = None,
         source: str | None = None,
         random_state: Any = 0,
@@ -98,6 +102,7 @@ class CodeSwitch(Connecting, Augmenter):
         self.dictionary = dictionary
         self.unlabelled = unlabelled
         self.model = model
+        self.glossary = glossary
         self.n_variants = n_variants
         self.source = source
         self.random_state = random_state
@@ -144,7 +149,7 @@ class CodeSwitch(Connecting, Augmenter):
                 "language a CodeSwitch of its own."
             )
         logs = [] if self.unlabelled is None else as_utterances(self.unlabelled, splitter)
-        logged = _commonest(logs)
+        logged, terms = _commonest(logs), read_glossary(self.glossary, targets, source)
         if self.dictionary is not None:
             found = [(self._own(source, targets, lang, splitter), logged) for lang in targets]
         else:
@@ -156,6 +161,10 @@ class CodeSwitch(Connecting, Augmenter):
                     raise InputError(f"{self.model} has no words of {name}: give a dictionary.")
                 entries = space.translations(words, common)
                 found.append(({(word,): some for word, some in entries.items()}, common))
+        for lang, (phrases, _) in zip(targets, found, strict=True):
+            for term, new in terms_for(terms, lang).items():
+                if key := tuple(token.lower() for token in splitter.read(term, source).tokens):
+                    phrases[key] = [new], [1.0]
         rng, small = python_random(self.random_state), set(function_words(rows))
         return [
             Switcher(lang, entries, small, common, rng)

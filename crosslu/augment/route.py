@@ -1,12 +1,13 @@
 """Labelled rows through one or two translations, with links back to where they began."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any
 
 from crosslu.align.lexical import fit_aligner
 from crosslu.align.projection import Links
+from crosslu.augment.boundaries import with_collocations, within_markers
 from crosslu.augment.edits import Row
 from crosslu.augment.faults import has_new_marks, is_loop
 from crosslu.core.limits import MAX_ALIGNED_TOKENS
@@ -21,9 +22,13 @@ from crosslu.text.splitter import Splitter
 
 @dataclass(slots=True)
 class Outcome:
-    """What became of one row. ``links`` is set unless there is a ``fault``."""
+    """What became of one row. ``links`` is set unless there is a ``fault``.
+
+    ``places`` says where each token stands in the translator's output.
+    """
 
     utterance: Utterance
+    places: Sequence[tuple[int, int]]
     is_copy: bool
     fault: str | None
     links: Links = field(default_factory=list)
@@ -38,6 +43,7 @@ class Route:
     aligner: AnyAligner | None
     splitter: Splitter
     filter: bool
+    phrasal: frozenset[str]
 
     def follow(self, rows: list[Row], scheme: str | None, n_best: int) -> list[list[Outcome]]:
         """Return an outcome for each row: of the best translation, and of any next best ones."""
@@ -60,6 +66,11 @@ class Route:
                 stages.append(translate(self.translator, stages[-1], *pair))
             outcomes.append(self._judge(rows, stages))
         self._align([(u, o) for some in outcomes for (u, _), o in zip(rows, some, strict=True)])
+        spans = [frame.spans for _, frame in rows] if scheme and self.aligner is None else []
+        sound = [p for some in outcomes for p in zip(some, spans, strict=False) if not p[0].fault]
+        found = with_collocations([(o.utterance.tokens, o.links, own) for o, own in sound])
+        for (outcome, _), links in zip(sound, found, strict=True):
+            outcome.links = links
         return outcomes
 
     def _with_markers(self, rows: list[Row]) -> list[Outcome]:
@@ -69,19 +80,32 @@ class Route:
         for pair in pairwise(self.languages):
             stages.append(as_translator(self.translator).translate_marked(stages[-1], *pair))
         outcomes = self._judge(rows, [list(map(unmark, stage)) for stage in stages])
-        for outcome, marked, own in zip(outcomes, stages[-1], spans, strict=True):
-            found = enumerate(slots_at(marked, outcome.utterance.offsets or ()))
-            outcome.links = [(own[k].start, j) for j, slots in found for k in slots if k < len(own)]
+        self._align([(u, outcome) for (u, _), outcome in zip(rows, outcomes, strict=True)])
+        owners = [
+            slots_at(marked, outcome.places)
+            for marked, outcome in zip(stages[-1], outcomes, strict=True)
+        ]
+        outside = {
+            token.lower()
+            for outcome, of_row in zip(outcomes, owners, strict=True)
+            for token, slots in zip(outcome.utterance.tokens, of_row, strict=True)
+            if not slots
+        }
+        for outcome, of_row, own in zip(outcomes, owners, spans, strict=True):
+            marked = [[j for j, slots in enumerate(of_row) if k in slots] for k in range(len(own))]
+            is_common = [token.lower() in outside for token in outcome.utterance.tokens]
+            outcome.links = within_markers(own, marked, outcome.links, is_common, self.phrasal)
         return outcomes
 
     def _judge(self, rows: list[Row], stages: list[list[str]]) -> list[Outcome]:
-        known: dict[Any, tuple[Utterance, bool, str | None]] = {}
+        known: dict[object, Outcome] = {}
         keys = list(zip([u.tokens for u, _ in rows], zip(*stages, strict=True), strict=True))
         for tokens, texts in dict.fromkeys(keys):
-            new = self.splitter.read(texts[-1], self.languages[-1])
+            new = self.splitter.reading(texts[-1], self.languages[-1])
             copied = any(is_copy(*pair) for pair in pairwise(texts))
-            known[tokens, texts] = new, copied, self._fault(tokens, new, texts[0], texts[-1])
-        return [Outcome(*known[key]) for key in keys]
+            fault = self._fault(tokens, new.utterance, texts[0], texts[-1])
+            known[tokens, texts] = Outcome(new.utterance, new.places, copied, fault)
+        return [copy(known[key]) for key in keys]
 
     def _fault(self, old: Sequence[str], new: Utterance, text: str, output: str) -> str | None:
         if not new.tokens:

@@ -19,7 +19,7 @@ from crosslu.augment.augmentation import (
     has_same_words,
 )
 from crosslu.augment.base import Augmenter
-from crosslu.augment.edits import Row, function_words, python_random, rewrite
+from crosslu.augment.edits import Row, function_words, python_random, rewrite, with_groups
 from crosslu.augment.spoken_forms import spoken
 from crosslu.core.errors import InputError
 from crosslu.core.languages import base_language, primary_language
@@ -140,7 +140,7 @@ class SpeechNoise(Augmenter):
             for lang, own in rows_in.items()
         }
         made, firsts = [], []
-        for place, row in enumerate(zip(utterances, labels.frames, strict=True)):
+        for place, row in enumerate(with_groups(zip(utterances, labels.frames, strict=True))):
             ear = ears[languages[place] or usual]
             copies = [self._mishear(row, ear, labels.scheme) for _ in range(self.n_variants)]
             made += [(place, *copy) for copy in copies if copy[0].tokens]

@@ -3,7 +3,7 @@
 import random
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -20,15 +20,26 @@ from crosslu.augment.augmentation import (
     has_same_words,
 )
 from crosslu.augment.base import Augmenter
-from crosslu.augment.edits import Row, function_words, python_random, rewrite, vary
+from crosslu.augment.edits import (
+    Row,
+    function_words,
+    phrasal_slots,
+    python_random,
+    rewrite,
+    vary,
+    with_groups,
+)
 from crosslu.augment.route import Outcome, Route
-from crosslu.augment.slot_values import Values
+from crosslu.augment.slot_values import Moved, Values
 from crosslu.core.errors import InputError
 from crosslu.core.languages import base_language, primary_language
 from crosslu.core.parameters import as_list, check_number
 from crosslu.core.protocols import Annotations, AnyAligner, AnyTranslator, Texts
 from crosslu.core.utterance import Utterance
-from crosslu.text.inputs import check_training
+from crosslu.mt.glossary import with_glossary
+from crosslu.mt.terms import Glossary, read_glossary
+from crosslu.text.inputs import Batch, check_training
+from crosslu.utils.cache import keeping_text
 
 _ROWS_FOR_VARIANTS = 1000  # Enough to tell which words are function words.
 _REASONS = ("empty", "loop", "unknown_token", "lost_slot")
@@ -55,8 +66,10 @@ class TranslatingAugmenter(Augmenter):
     source: str | None
     filter: bool
     n_variants: int | None
-    protect: Any
-    substitute: Any
+    protect: bool | Sequence[str]
+    substitute: Mapping[str, Sequence[str]] | None
+    glossary: Glossary | None
+    names: Sequence[str] = ()
     random_state: Any
 
     _is_round_trip: bool
@@ -71,6 +84,7 @@ class TranslatingAugmenter(Augmenter):
             twin.n_variants = 2
         return twin
 
+    @keeping_text(True)
     def augment(self, X: Texts, y: Annotations) -> Augmentation:
         """Return new rows for each usable row in the source language."""
         n_variants = 1 if self.n_variants is None else self.n_variants
@@ -83,17 +97,20 @@ class TranslatingAugmenter(Augmenter):
             [own, code, *[own] * is_round_trip] for code in other_languages(name, others, source)
         ]
         check_aligner(self.aligner)
+        terms = read_glossary(self.glossary, [languages[1] for languages in routes], source)
+        translator = with_glossary(self.translator, terms, source)
         places = [k for k, u in enumerate(utterances) if base_language(u.lang or source) == source]
-        rows = [(utterances[k], labels.frames[k]) for k in places]
+        rows = with_groups((utterances[k], labels.frames[k]) for k in places)
         originals = [u for u, _ in rows]
         splitter = utterances.splitter
-        values = Values(self.protect, self.substitute, labels.frames, splitter)
+        values = Values(self.protect, self.substitute, self.names, labels.frames, splitter)
         work = _Work(rows, labels.scheme, n_variants, values, python_random(self.random_state))
+        phrasal = phrasal_slots(rows if labels.scheme else [], function_words(originals))
         made = [
             found
             for languages in routes
             for found in self._make(
-                work, Route(languages, self.translator, self.aligner, splitter, self.filter)
+                work, Route(languages, translator, self.aligner, splitter, self.filter, phrasal)
             )
         ]
         counts = work.counts
@@ -108,32 +125,39 @@ class TranslatingAugmenter(Augmenter):
             **values.report(digits_only=not is_round_trip),
         )
         sources = np.array([places[k] for k, _ in made], np.intp)
-        return Augmentation([u for _, (u, _) in made], [f for _, (_, f) in made], sources, report)
+        X_new = Batch([u for _, (u, _) in made], splitter)
+        return Augmentation(X_new, [f for _, (_, f) in made], sources, report)
 
     def _make(self, work: _Work, route: Route) -> Iterator[tuple[int, Row]]:
         """Yield the new rows of one route, each with the number of its old row."""
         ranked = route.follow(work.rows, work.scheme, work.n_variants)
         work.outputs += [outcome.utterance for outcome in ranked[0]]
-        words = function_words([o.utterance for o in ranked[0]]) if work.n_variants > 1 else []
-        for number, (old, *outcomes) in enumerate(zip(work.rows, *ranked, strict=True)):
-            moved = [self._move(work, old, outcome) for outcome in outcomes]
-            work.counts["copied"] += outcomes[0].is_copy
+        each = [
+            [self._move(work, old, outcome) for outcome in outcomes]
+            for old, *outcomes in zip(work.rows, *ranked, strict=True)
+        ]
+        varied = [best.row for best, *_ in each if best and work.n_variants > 1 and work.scheme]
+        words = function_words([u for u, _ in varied])
+        phrasal = route.phrasal & phrasal_slots(varied, words)
+        for number, (old, first, moved) in enumerate(zip(work.rows, ranked[0], each, strict=True)):
+            work.counts["copied"] += first.is_copy
             if moved[0] is None:
-                work.counts[outcomes[0].fault or "lost_slot"] += 1
+                work.counts[first.fault or "lost_slot"] += 1
                 continue
             usable = [found for found in moved if found]
             for variant in range(work.n_variants):
-                row, origins = usable[variant % len(usable)]
-                changes = work.values.settle(old, row, origins, work.rng, count=not variant)
-                row = rewrite(row, changes, work.scheme)
+                found, keep = usable[variant % len(usable)], variant % 2 == 1
+                changes = work.values.settle(old, found, work.rng, count=not variant, keep=keep)
+                row = rewrite(found.row, changes, work.scheme)
                 if variant:
-                    row = rewrite(row, vary(row, words, work.rng, work.values.is_free), work.scheme)
+                    others = vary(row, words, work.rng, work.values.is_free, phrasal)
+                    row = rewrite(row, others, work.scheme)
                 else:
                     work.counts["kept"] += 1
                     work.counts["unchanged"] += has_same_words(old[0], row[0])
                 yield number, row
 
-    def _move(self, work: _Work, old: Row, outcome: Outcome) -> tuple[Row, list[int]] | None:
+    def _move(self, work: _Work, old: Row, outcome: Outcome) -> Moved | None:
         if outcome.fault:
             return None
         utterance, links = outcome.utterance, outcome.links
@@ -143,7 +167,7 @@ class TranslatingAugmenter(Augmenter):
         if old[0].columns:
             columns = project_columns(old[0].columns, links, len(utterance))
             utterance = replace(utterance, columns=columns)
-        return (utterance, frame), origins
+        return Moved((utterance, frame), origins, links)
 
 
 def other_languages(name: str, given: Any, source: str) -> list[str]:

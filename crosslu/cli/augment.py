@@ -1,6 +1,5 @@
 """``crosslu augment``."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,10 +24,11 @@ def augment(
         Option(metavar="SAID HEARD", help="Line-parallel files to learn those errors from."),
     ] = None,
     variants: Annotated[int, Option(min=1, help="New rows for each utterance.")] = 1,
-    protect: Annotated[list[str] | None, Option(help="A slot whose values stay.")] = None,
+    protect: flags.Protect = None,
     translator: flags.Translator = "auto",
     mt_model: flags.MtModel = None,
     mt_url: flags.MtUrl = None,
+    glossary: flags.Glossary = None,
     output_as: Annotated[
         str, Option("--as", help="The format to write; by default the suffix tells.")
     ] = "auto",
@@ -46,7 +46,6 @@ def augment(
     from crosslu.cli.recipes import make_translator
     from crosslu.corpora.catalog import FORMATS
     from crosslu.corpora.writer import output_format
-    from crosslu.text.identity import group_of_copies
 
     codes = flags.split_commas(to or pivot)
     if sum(map(bool, [to, pivot, speech or heard])) != 1 or not (codes or speech or heard):
@@ -55,7 +54,9 @@ def augment(
     if user_path(report).resolve() == user_path(output).resolve():
         raise InputError("--report and --output name the same file.")
     for path in (output, report):
-        flags.refuse_to_overwrite(path, [corpus, Path(translator), *(heard or ())])
+        flags.refuse_to_overwrite(
+            path, [corpus, Path(translator), *filter(None, [glossary, *(heard or ())])]
+        )
         flags.check_writable(path)
     written = output_format(output, output_as)
     if not FORMATS[written].has_groups:
@@ -68,22 +69,25 @@ def augment(
     options: dict[str, Any] = {"source": source, "n_variants": variants, "random_state": seed}
     augmenter: Any
     if translator == "none" and to and not (protect or mt_model or mt_url):
-        augmenter = crosslu.CodeSwitch(codes, **options)
+        augmenter = crosslu.CodeSwitch(codes, glossary=glossary, **options)
     elif translator == "none":
         raise InputError("--translator none goes with --to, and without --protect or --mt-model.")
     elif codes:
         mt = make_translator(translator, source, codes, mt_model, mt_url)
         kind = crosslu.Translate if to else crosslu.RoundTrip
-        augmenter = kind(mt, codes, protect=flags.split_commas(protect), **options)
-    elif protect or mt_model or mt_url or translator != "auto":
-        raise InputError("--protect and the translator are for --to and --pivot.")
+        augmenter = kind(
+            mt, codes, glossary=glossary, protect=flags.split_commas(protect), **options
+        )
+    elif protect or glossary or mt_model or mt_url or translator != "auto":
+        raise InputError("--protect, --glossary and the translator are for --to and --pivot.")
     else:
         augmenter = crosslu.SpeechNoise(**options)
         if heard:
             texts = (read_text(path, reading.encoding).removesuffix("\n") for path in heard)
             augmenter.fit(*(text.split("\n") for text in texts))
-    grouped = [replace(f, group=group_of_copies(u, f)) for u, f in zip(data.X, data.y, strict=True)]
-    new = augmenter.augment(data.X, grouped)
+    if to and translator != "none":
+        augmenter.set_params(names=[name for some in data.gazetteers.values() for name in some])
+    new = augmenter.augment(data.X, data.y)
     if not new.X:
         raise InputError(f"No rows are left to write: {new.report}.")
     rows = [crosslu.Utterance(u.tokens, u.lang, columns=u.columns) for u in new.X]

@@ -32,6 +32,8 @@ def compare(
     translator: flags.Translator = "auto",
     mt_model: flags.MtModel = None,
     mt_url: flags.MtUrl = None,
+    glossary: flags.Glossary = None,
+    protect: flags.Protect = None,
     seeds: Annotated[int | None, Option(min=1, help="How many seeds to fit with.")] = None,
     jobs: Annotated[int | None, Option(min=1, help="Fits to run at once.")] = None,
     dask: flags.Dask = None,
@@ -56,7 +58,8 @@ def compare(
         raise InputError("The path of a corpus is empty.")
     if output.is_file():
         raise InputError(f"{output} is a file: give a folder for the report.")
-    options = {"lang": lang, "mt_model": mt_model, "mt_url": mt_url}
+    options: dict[str, Any] = {"lang": lang, "mt_model": mt_model, "mt_url": mt_url}
+    options |= {"glossary": glossary and str(glossary), "protect": flags.split_commas(protect)}
     if files[0].lower().endswith(".toml"):
         if (
             files[1:]
@@ -72,6 +75,8 @@ def compare(
     else:
         if not to and (mt_model or mt_url or translator != "auto"):
             raise InputError("The translator needs a language to port to: add --to.")
+        if not to and (glossary or protect):
+            raise InputError("--glossary and --protect need a language to port to: add --to.")
         how = _given(**vars(reading))
         train = how | {"path": files[0]}
         tests = _tests(files[1:] or files[:1] * bool(test_split), how | {"split": test_split}, to)

@@ -29,8 +29,9 @@ Data = tuple[list[cl.Utterance], list[cl.Frame]]
 Gazetteers = dict[str, list[str]]
 _NUMBER, _NAMES = (int, float), (str, list)
 _TRANSLATOR = {"translator": str, "mt_model": str, "mt_url": str}
+_TERMS = {"glossary": (str, dict, list), "protect": (bool, *_NAMES)}
 _EXPERIMENT = {"train": (str, dict, list), "tests": dict, "models": dict, "lang": str}
-_EXPERIMENT |= {"seeds": list, "cv": int, "baseline": str, **_TRANSLATOR}
+_EXPERIMENT |= {"seeds": list, "cv": int, "baseline": str, **_TRANSLATOR, **_TERMS}
 _READING = {"lang": str} | {option.name: option.metadata["kinds"] for option in fields(ReadOptions)}
 _CORPUS = {"path": str, "corpus": str, "rows": int, **_READING}
 _MODEL: dict[str, Any] = {
@@ -41,7 +42,7 @@ _MODEL: dict[str, Any] = {
     "speech": bool,
 }
 _MODEL |= {"pivot": _NAMES, "ratio": (*_NUMBER, list), "translate_test": _NAMES, "to": _NAMES}
-_MODEL |= {"strategy": str, "params": dict, "grid": dict, **_TRANSLATOR}
+_MODEL |= {"strategy": str, "params": dict, "grid": dict, **_TRANSLATOR, **_TERMS}
 _INTO = ("to", "translate_test")
 _OWN_WORDS, _FOREIGN_WORDS = 0.75, 0.45  # The share of a test's words that training has.
 _KINDS = {str: "a text in quotes", dict: "a table", list: "a list", bool: "true or false"}
@@ -93,6 +94,10 @@ def make_experiment(settings: Mapping[str, Any], folder: Path) -> Experiment:
     shared = {key: settings[key] for key in _TRANSLATOR if key in settings}
     for name, given in settings["models"].items():
         own = given if "translator" in given else shared | given
+        own = {key: settings[key] for key in _TERMS if key in settings} | own
+        if isinstance(own.get("glossary"), str):
+            inputs.append(folder / user_path(own["glossary"]))
+            own["glossary"] = inputs[-1]
         with _within(f"models.{name}"):
             for share in (shares := as_list(given.get("ratio", 1.0))):
                 label = name if len(shares) == 1 else f"{name}, ratio {share}"
@@ -191,19 +196,26 @@ def _model(
             raise InputError(
                 'pivot, translate_test, "vote" and "test" need a translator, not none.'
             )
-    tagger = model
+    tagger, glossary, protect = model, given.get("glossary"), given.get("protect", [])
+    protect = [protect] if isinstance(protect, str) else protect
     if has_noise:
-        noises = [cl.RoundTrip(mt, pivots, source=source)] if pivots else []
+        noises = (
+            [cl.RoundTrip(mt, pivots, source=source, protect=protect, glossary=glossary)]
+            if pivots
+            else []
+        )
         speech = [cl.SpeechNoise(source=source)] * given.get("speech", False)
         model = cl.MultiStyle(model, [*noises, *speech], given["share"])
     if tested:
-        model = cl.TranslateTest(model, mt, primary=source, languages=tested)
+        model = cl.TranslateTest(model, mt, primary=source, languages=tested, glossary=glossary)
     if targets:
         strategy = given.get("strategy", "auto")
         _check_name("strategy", strategy, ["auto", *STRATEGIES])
         if strategy == "auto":
             strategy, _ = recipes.choose_strategy(tagger, mt, source, targets, train[0])
-        model = cl.make_ported(mt, targets, model, strategy, source)
+        model = cl.make_ported(
+            mt, targets, model, strategy, source, glossary=glossary, protect=protect
+        )
     if "grid" not in given:
         return model
     grid = {key: as_list(v) for key, v in _parameters(model, given["grid"]).items()}

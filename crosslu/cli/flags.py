@@ -44,6 +44,10 @@ Translator = Annotated[
         "auto is the first of hf and apertium that has the languages."
     ),
 ]
+Glossary = Annotated[
+    Path | None, Option(help="A table of terms and their translations, or a list of terms to keep.")
+]
+Protect = Annotated[list[str] | None, Option(help="A slot whose values are not translated.")]
 MtModel = Annotated[str | None, Option(help="The model of --translator hf or chat.")]
 MtUrl = Annotated[str | None, Option(help="The address of --translator azure or chat.")]
 Dask = Annotated[str | None, Option(metavar="ADDRESS", help="Run the fits on this Dask scheduler.")]

@@ -46,6 +46,8 @@ def train(
     translator: flags.Translator = "auto",
     mt_model: flags.MtModel = None,
     mt_url: flags.MtUrl = None,
+    glossary: flags.Glossary = None,
+    protect: flags.Protect = None,
     speech: Annotated[bool, Option("--speech", help="Prepare for a recogniser's errors.")] = False,
     vectors: Annotated[Path | None, Option(help="Word vectors, for --model blstm.")] = None,
     encoder: Annotated[str | None, Option(help="The name or folder of the transformer.")] = None,
@@ -59,7 +61,7 @@ def train(
 
     Example: crosslu train train.conll --lang en --to es -o model.crosslu
     """
-    inputs = [*corpora, Path(translator), *filter(None, [vectors, labelled])]
+    inputs = [*corpora, Path(translator), *filter(None, [vectors, labelled, glossary])]
     flags.refuse_to_overwrite(output, inputs)
     if output.is_dir():
         raise InputError(f"{output} is a folder: give the model file's name.")
@@ -69,6 +71,8 @@ def train(
         raise InputError("--labelled needs one language in --to.")
     if not targets and (mt_model or mt_url or {strategy, translator} != {"auto"}):
         raise InputError("The translator and the strategy need a language to port to: add --to.")
+    if not targets and (glossary or protect):
+        raise InputError("--glossary and --protect need a language to port to: add --to.")
     if translator == "none" and strategy in ("vote", "test"):
         raise InputError(f"--strategy {strategy} needs a translator: leave it out.")
     choices: dict[str, str] = {}
@@ -113,7 +117,15 @@ def train(
             chosen, reason = str(strategy), "it was asked for"
             if strategy == "auto":
                 chosen, reason = recipes.choose_strategy(tagger, mt, source, targets, X)
-            estimator = crosslu.make_ported(mt, targets, estimator, chosen, source)
+            estimator = crosslu.make_ported(
+                mt,
+                targets,
+                estimator,
+                chosen,
+                source,
+                glossary=glossary,
+                protect=flags.split_commas(protect),
+            )
             choices = {"strategy": STRATEGIES[chosen], "translator": type(mt).__name__}
             if mt is None:
                 choices = {"strategy": "code-switching", "translator": "none"}

@@ -10,7 +10,7 @@ from crosslu.core.protocols import Model
 from crosslu.tagger.estimator import parts_of
 from crosslu.utils.files import PathLike, user_path
 
-_SENT = ("vectors", "template")  # The parameters whose files a worker needs.
+_SENT = ("vectors", "template", "glossary")  # The parameters whose files a worker needs.
 _PATHS = (*_SENT, "path", "model")
 _Change = Callable[[str, PathLike], PathLike]
 
@@ -20,6 +20,8 @@ def _with_paths(value: object, name: str, change: _Change) -> object:
 
     It looks into lists and dicts, and a search's grid names its own parameters.
     """
+    if name == "glossary" and not isinstance(value, (str, os.PathLike)):
+        return value  # It holds terms.
     if isinstance(value, dict):
         is_grid = name.startswith("param_")
         return {

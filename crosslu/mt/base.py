@@ -48,6 +48,7 @@ class Translator(Saved, BaseEstimator, ABC):
 
     carries_markers: ClassVar[bool] = False
     ranks_translations: ClassVar[bool] = False
+    warns_of_copies: ClassVar[bool] = False  # Else its caller looks out for untranslated texts.
 
     @abstractmethod
     def translate(self, texts: Sequence[str], source: str, target: str) -> list[str]:
@@ -98,6 +99,8 @@ def as_translator(value: object) -> Translator:
 
 class CheckingTranslator(Translator):
     """A translator that checks its input and output, and translates each distinct text once."""
+
+    warns_of_copies = True
 
     def translate(self, texts: Sequence[str], source: str, target: str) -> list[str]:
         """Return one translation for each text, whatever the other texts are.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from crosslu.core.errors import TranslationError
 from crosslu.core.protocols import AnyTranslator
 from crosslu.core.utterance import Utterance
-from crosslu.mt.base import CheckingTranslator, as_translator
+from crosslu.mt.base import as_translator
 from crosslu.mt.copies import warn_of_copies
 from crosslu.text.atoms import join_tokens
 
@@ -29,6 +29,6 @@ def translate(
             f"{len(results)} results for {len(distinct)} texts."
         )
     found = dict(zip(distinct, results, strict=True))
-    if not isinstance(translator, CheckingTranslator):  # Ours warn by themselves.
+    if not as_translator(translator).warns_of_copies:
         warn_of_copies(translator, found.items(), target)
     return [found.get(text, "") for text in texts]

@@ -8,6 +8,7 @@ import regex
 _NOT_LETTERS = regex.compile(r"\W+")
 _FEWEST_WORDS = 3  # Shorter texts are often names, which rightly stay.
 _FEWEST_TEXTS, _MOST_COPIED = 5, 0.2
+_SAMPLE = 200
 
 
 def is_copy(text: str, output: str) -> bool:
@@ -23,7 +24,11 @@ def _letters(text: str) -> str:
 
 
 def warn_of_copies(translator: object, pairs: Iterable[tuple[str, str]], target: str) -> None:
-    """Warn if many of the texts were not translated."""
+    """Warn if many of the texts were not translated. A sample clears most translators."""
+    pairs = list(pairs)
+    sample = pairs[:: 1 + len(pairs) // _SAMPLE]
+    if sum(is_copy(*pair) for pair in sample) < _MOST_COPIED / 2 * len(sample):
+        return
     copies = [is_copy(*pair) for pair in pairs]
     if sum(copies) >= max(_FEWEST_TEXTS, _MOST_COPIED * len(copies)):
         warnings.warn(

@@ -46,6 +46,25 @@ def unmark(marked: Marked) -> str:
     return "".join([text for text, _ in marked])
 
 
+def cut(marked: Marked, start: int, end: int) -> Marked:
+    """Return the pieces between two places of the text."""
+    pieces, at = [], 0
+    for text, slots in marked:
+        pieces.append((text[max(0, start - at) : max(0, end - at)], slots))
+        at += len(text)
+    return tuple([piece for piece in pieces if piece[0]])
+
+
+def splice(marked: Marked, changes: Sequence[tuple[int, int, str]]) -> Marked:
+    """Replace some runs of characters, given in order. The new text has the slots of the old."""
+    pieces: list[Piece] = []
+    done, owners = 0, slots_at(marked, [(start, end) for start, end, _ in changes])
+    for (start, end, text), slots in zip(changes, owners, strict=True):
+        pieces += [*cut(marked, done, start), (text, slots)]
+        done = end
+    return tidy([*pieces, *cut(marked, done, len(unmark(marked)))])
+
+
 def slots_at(marked: Marked, offsets: Iterable[tuple[int, int]]) -> list[tuple[int, ...]]:
     """Return the slots of each token, which are those of its first marked character."""
     of_character = [slots for text, slots in marked for _ in text]

@@ -24,16 +24,18 @@ _GAINED: dict[str, State] = {
         "n_variants": 0,
         "changed_values": {},
         "commonest_changes": [],
+        "edge_words": [],
     },
     "Lexicon": {"edge": 10},
     "MultiStyle": {"target_weight": "auto"},
     "PieceLexicon": {"as_written": False},
     "Pieces": {"most_per_word": 24},
-    "RoundTrip": _VARIANTS,
+    "RoundTrip": _VARIANTS | {"glossary": None},
     "Splitter": {"normalises": False, "scripts": None, "cuts": {}, "has_joiners": False}
     | dict.fromkeys(["kept", "clinging"], frozenset()),
     "TransformerCRF": {"n_layers": 1.0, "n_frozen": 0, "n_probe_rows": 0},
-    "Translate": _VARIANTS,
+    "Translate": _VARIANTS | {"glossary": None, "names": ()},
+    "TranslateTest": {"glossary": None},
 }
 _SPELLING = ("BLSTMCRF", "TemplateFeatures", "TransformerCRF", "WindowFeatures")
 _GAINED_IN_FIT: dict[str, Callable[[], State]] = {
@@ -42,7 +44,14 @@ _GAINED_IN_FIT: dict[str, Callable[[], State]] = {
     "JointTagger": lambda: {"sharpness_": 4.0},
     "LexicalAligner": lambda: {
         "priors_": _new(
-            "AlignmentPriors", stem=4, weight=1.0, novelty=0.3, cognate=0.5, unaligned=0.1
+            "AlignmentPriors",
+            stem=4,
+            weight=1.0,
+            novelty=0.3,
+            cognate=0.5,
+            unaligned=0.1,
+            familiar=None,
+            doubt=0.3,
         )
     },
     "MultiStyle": lambda: {"target_weights_": {}},
@@ -52,7 +61,7 @@ _GAINED_IN_FIT: dict[str, Callable[[], State]] = {
         "opening_": 4,
         "runs_": (2, 3, 4),
     },
-    "TranslateTest": lambda: {"spellers_": {}, "bridging_": (-0.2, -0.6)},
+    "TranslateTest": lambda: {"spellers_": {}, "bridging_": (-0.2, -0.6), "terms_": {}},
     "VotingTagger": lambda: {
         "rules_": _new("VotingRules", paths=3, threshold=0.4, sharpness=8.0, believed=0.1)
     },

@@ -7,7 +7,7 @@ from typing import Any
 from crosslu.core.errors import InputError
 from crosslu.persist.registry import register
 
-PATH_PARAMETERS = ("checkpoint", "dictionary", "model", "path", "template", "vectors")
+PATH_PARAMETERS = ("checkpoint", "dictionary", "glossary", "model", "path", "template", "vectors")
 """The parameters that may name a file or a folder."""
 
 
@@ -34,6 +34,8 @@ def withhold(name: object, value: Any) -> Any:
         isinstance(name, str) and name.removeprefix("param_").split("__")[-1] in PATH_PARAMETERS
     ):
         return value
+    if name.endswith("glossary") and not isinstance(value, (str, os.PathLike)):
+        return value  # It holds terms.
     if type(value) in (list, tuple):
         return type(value)(withhold(name, item) for item in value)
     if isinstance(value, dict):

@@ -12,6 +12,7 @@ from sklearn.base import clone
 from crosslu.align.base import Aligner
 from crosslu.align.glosses import align_by_glosses
 from crosslu.align.lexical import check_aligner, fit_aligner
+from crosslu.align.priors import FORMAT_1, AlignmentPriors
 from crosslu.align.projection import BRIDGING, Links, project_columns, project_frame
 from crosslu.augment.base import Augmenter
 from crosslu.core.errors import InputError
@@ -24,6 +25,8 @@ from crosslu.core.tags import OUTSIDE, spell_spans, split_tag
 from crosslu.core.utterance import Utterance
 from crosslu.mt.base import as_translator
 from crosslu.mt.calls import text_of, translate
+from crosslu.mt.glossary import with_glossary
+from crosslu.mt.terms import Glossary, Terms, read_glossary, terms_for
 from crosslu.persist.registry import register
 from crosslu.persist.state import Role, ensure
 from crosslu.tagger.estimator import parts_of
@@ -60,6 +63,8 @@ class TranslateTest(Wrapper):
         The languages to expect. By default the estimator's pivots, or else those that the
         translator lists. If there are none, the model takes any language, and aligns it less well,
         through a translation of each word by itself.
+    glossary : dict, list or path, optional
+        Fixes the translation of terms, as in ``make_ported``.
 
     Attributes
     ----------
@@ -69,6 +74,8 @@ class TranslateTest(Wrapper):
         Its language.
     aligners_ : dict of str to Aligner
         By language.
+    terms_ : dict
+        The glossary's entries, by language. A saved model keeps them.
 
     See Also
     --------
@@ -92,6 +99,7 @@ class TranslateTest(Wrapper):
     codes_: dict[str, str]
     aligners_: dict[str, AnyAligner]
     spellers_: dict[str, Speller]
+    terms_: Terms
     takes_any_language_: bool
     aligner_: AnyAligner | None  # For any language, if one was given that needs no fitting.
     bridging_: tuple[float, float]
@@ -106,12 +114,14 @@ class TranslateTest(Wrapper):
         aligner: AnyAligner | None = None,
         primary: str | None = None,
         languages: Sequence[str] | None = None,
+        glossary: Glossary | None = None,
     ) -> None:
         self.estimator = estimator
         self.translator = translator
         self.aligner = aligner
         self.primary = primary
         self.languages = languages
+        self.glossary = glossary
 
     def learn(self, utterances: list[Utterance], frames: list[Frame], **fit_params: Any) -> None:
         """Fit a clone of the estimator, and an aligner for each language."""
@@ -120,6 +130,8 @@ class TranslateTest(Wrapper):
         check_estimator(self.estimator)
         primary = primary_language(utterances, self.primary, "primary", as_list(self.languages))
         languages = self._expected_languages(primary)
+        self.terms_ = read_glossary(self.glossary, list(languages.values()), primary)
+        self.__dict__.pop("_held", None)
         self.primary_, self.splitter_ = primary, splitter_in(utterances)
         utterances = like(
             utterances, (u if u.lang else replace(u, lang=primary) for u in utterances)
@@ -216,6 +228,16 @@ class TranslateTest(Wrapper):
             ranked[row] = list(distinct.values())
         return ranked
 
+    @property
+    def _translator(self) -> AnyTranslator:
+        """The translator, held to the glossary. It is kept, since it indexes the terms."""
+        own, held = vars(self).get("_held", (None, None))
+        if held is None or own is not self.translator:
+            held = with_glossary(self.translator, self.terms_, self.primary_)
+            if held is not self.translator:
+                self._held = self.translator, held
+        return held
+
     def _move(self, frame: Frame, links: Links, onto: Utterance) -> tuple[Frame, list[int]]:
         moved, origins = project_frame(frame, links, len(onto), self.scheme_, self.bridging_)
         if None in moved.tags:  # Labels that are no spans: a token without a link continues.
@@ -249,7 +271,7 @@ class TranslateTest(Wrapper):
         for code, rows in rows_in.items():
             originals = [utterances[row] for row in rows]
             originals = self._mended(originals, code)
-            texts = translate(self.translator, list(map(text_of, originals)), code, self.primary_)
+            texts = translate(self._translator, list(map(text_of, originals)), code, self.primary_)
             # A closing mark that is no token of a row must not come back in its translation.
             outputs = [
                 self._split(text, self.primary_, trim="".join(u.tokens[-1:])[-1:] not in CLOSING)
@@ -287,7 +309,7 @@ class TranslateTest(Wrapper):
         if self.texts_ and lang not in self.aligners_:
             learned = self.__dict__.setdefault("_learned", {})
             if lang not in learned:
-                learned[lang] = self._learn_language(self.texts_, lang)[0]
+                learned[lang] = self._learn_language(self.texts_, lang, FORMAT_1)[0]
             return learned[lang].align(*sides)
         if (aligner := self.aligners_.get(lang, self.aligner_)) is not None:
             return aligner.align(*sides)
@@ -310,13 +332,15 @@ class TranslateTest(Wrapper):
                 spelled = {lang: spelled.get(lang, code) for lang, code in listed.items()}
         return {lang: code for lang, code in sorted(spelled.items()) if lang != primary}
 
-    def _learn_language(self, texts: list[str], lang: str) -> tuple[AnyAligner, Speller]:
+    def _learn_language(
+        self, texts: list[str], lang: str, priors: AlignmentPriors | None = None
+    ) -> tuple[AnyAligner, Speller]:
         """Fit to the training texts and their round trips, each beside the text between them."""
         code = self.codes_.get(lang, lang)
         there = self._look_up(texts, self.primary_, code)
         back = self._look_up(list(there.values()), code, self.primary_)
         pairs = [*((other, own) for own, other in there.items()), *back.items()]
-        if not pairs and (others := as_translator(self.translator).pairs(code, self.primary_)):
+        if not pairs and (others := as_translator(self._translator).pairs(code, self.primary_)):
             warnings.warn(
                 "The table translates none of the training texts, so the aligner learns from its "
                 "other rows. Add those texts for a test that is independent of the aligner.",
@@ -326,11 +350,12 @@ class TranslateTest(Wrapper):
         tokens = {text: self._split(text, lang).tokens for pair in pairs for text in pair}
         sides = [tokens[own] for _, own in pairs], [tokens[other] for other, _ in pairs]
         # A translator knows words that these texts lack, so one is mended only where it fits.
-        speller = Speller.learn(sides[1] if self.splitter_.normalises else ())
-        return fit_aligner(self.aligner, *sides), replace(speller, long=MAX_CHARACTERS)
+        fixed = [self._split(term, lang).tokens for term in terms_for(self.terms_, code).values()]
+        speller = Speller.learn(sides[1] + fixed if self.splitter_.normalises else ())
+        return fit_aligner(self.aligner, *sides, priors), replace(speller, long=MAX_CHARACTERS)
 
     def _look_up(self, texts: list[str], source: str, target: str) -> dict[str, str]:
         """Translate all the texts, or those that a table has."""
-        if (found := as_translator(self.translator).known(texts, source, target)) is not None:
+        if (found := as_translator(self._translator).known(texts, source, target)) is not None:
             return found
-        return dict(zip(texts, translate(self.translator, texts, source, target), strict=True))
+        return dict(zip(texts, translate(self._translator, texts, source, target), strict=True))

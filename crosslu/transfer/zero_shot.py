@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from crosslu.augment.code_switch import CodeSwitch
 from crosslu.core.protocols import Model
 from crosslu.hub.pretrained import LABSE
+from crosslu.mt.terms import Glossary
 from crosslu.tagger.estimator import parts_of
 from crosslu.transfer.multistyle import MultiStyle
 from crosslu.utils.optional import require
@@ -31,7 +32,10 @@ def default_encoder() -> Model:
 
 
 def make_zero_shot(
-    target: str | Sequence[str], estimator: Model | None, source: str | None
+    target: str | Sequence[str],
+    estimator: Model | None,
+    source: str | None,
+    glossary: Glossary | None,
 ) -> MultiStyle:
     """Return an estimator, by default the encoder, that also trains on code-switched rows.
 
@@ -39,4 +43,6 @@ def make_zero_shot(
     """
     estimator = default_encoder() if estimator is None else estimator
     own = [part.model for part in parts_of(estimator) if type(part).__name__ == "TransformerCRF"]
-    return MultiStyle(estimator, CodeSwitch(target, model=[*own, LABSE][0], source=source))
+    return MultiStyle(
+        estimator, CodeSwitch(target, model=[*own, LABSE][0], source=source, glossary=glossary)
+    )

@@ -91,17 +91,18 @@ def test_the_hmm_equals_enumeration(n_states, n_steps):
     for path in product(range(n_states + 1), repeat=n_steps):  # 0 is "emitted by nothing".
         chance, position = 1.0, 0
         for t, state in enumerate(path):
-            chance *= jump(position, state) * emissions[state - 1, t] if state else hmm._UNALIGNED
+            chance *= jump(position, state) * emissions[state - 1, t] if state else 0.1
             position = state or position
         chance *= jump(position, n_states + 1)
         total += chance
         expected += chance * (np.array(path) == np.arange(1, n_states + 1)[:, None])
     sizes = np.array([0, emissions.size]), np.array([n_states]), np.array([n_steps])
     np.testing.assert_allclose(
-        hmm.link_probabilities(emissions.ravel(), *sizes, True, _JUMPS), expected.ravel() / total
+        hmm.link_probabilities(emissions.ravel(), *sizes, True, _JUMPS, 0.1),
+        expected.ravel() / total,
     )
     np.testing.assert_allclose(
-        hmm.link_probabilities(emissions.T.ravel(), *sizes, False, _JUMPS),
+        hmm.link_probabilities(emissions.T.ravel(), *sizes, False, _JUMPS, 0.1),
         expected.T.ravel() / total,
     )
 

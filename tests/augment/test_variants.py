@@ -7,6 +7,7 @@ import pytest
 import crosslu as cl
 from crosslu.core.tags import Span
 from crosslu.mt.marks import mark, slots_at, tidy, unmark
+from crosslu.text.identity import group_of_copies
 from tests.toy import CITIES, Mirror, mirrored, toy_corpus
 from tests.transfer.test_transfer import Scripted, Spy
 
@@ -162,3 +163,9 @@ def test_the_translator_gets_each_region_that_was_named():
 def test_every_strategy_takes_labelled_target_rows():
     X_xx, y_xx = mirrored(*toy_corpus(8, seed=1))
     assert cl.make_ported(Mirror(), "xx").fit(X + X_xx, y + y_xx).score(X_xx, y_xx) == 1
+
+
+@pytest.mark.parametrize("augmenter", [cl.Translate(Mirror(), "xx"), cl.SpeechNoise()])
+def test_copies_name_their_source_so_that_no_fold_parts_them(augmenter):
+    new = augmenter.augment(X[:20], y[:20])
+    assert [f.group for f in new.y] == [group_of_copies(X[row], y[row]) for row in new.source]

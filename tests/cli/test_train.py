@@ -67,3 +67,25 @@ def test_train_a_blstm(run, tmp_path):
 )
 def test_mistakes_get_a_message(run, tmp_path, options, message):
     assert message in run("train", TRAIN, "-o", tmp_path / "m", *options, code=1).err
+
+
+@pytest.mark.parametrize("command", ["train", "experiment"])
+def test_a_glossary_and_protected_slots_reach_the_model(run, tmp_path, command):
+    (tmp_path / "c.tsv").write_text("intent\ttext\npay\tpay [card : visa] at [shop : target]\n")
+    (tmp_path / "mt.csv").write_text("en,es\npay visa at target,paga visado en apuntar\n")
+    (tmp_path / "g.csv").write_text("en,es\nvisa,tarjeta\n")
+    (tmp_path / "e.toml").write_text(
+        'train = "c.tsv"\nlang = "en"\ntranslator = "mt.csv"\nglossary = "g.csv"\n'
+        '[models.m]\nto = "es"\nprotect = "shop"\n'
+    )
+    options = [tmp_path / "c.tsv", "--lang", "en", "--to", "es", "--protect", "shop"]
+    options += ["--translator", tmp_path / "mt.csv", "--glossary", tmp_path / "g.csv"]
+    given = options if command == "train" else [tmp_path / "e.toml", "--pick", "m"]
+    run("train", *given, "-o", tmp_path / "m")
+    features = run("inspect", tmp_path / "m").out
+    assert "w[0]=tarjeta" in features
+    assert "visado" not in features
+    assert "apuntar" not in features
+    assert "also an input" in run("train", *given, "-o", tmp_path / "g.csv", code=1).err
+    run("augment", *options, "-o", tmp_path / "es.jsonl")
+    assert cl.load_corpus(tmp_path / "es.jsonl")[0][0].tokens == ("paga", "tarjeta", "en", "target")
