@@ -111,7 +111,7 @@ def _own(record: Record) -> None:
         gained = gained | _GAINED_IN_FIT[record.name]()
     if is_fitted and record.name in _SPELLING:
         gained = gained | {
-            "speller_": _new("Speller", counts={}, pairs=frozenset(), shortest=3, long=6)
+            "speller_": _new("Speller", counts={}, pairs=frozenset(), short=4, long=6)
         }
     record.state, record.versions = gained | state, _first_versions(record.name)
     if record.name in _CHANGES:

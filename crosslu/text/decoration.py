@@ -14,7 +14,9 @@ _FACE = (
 PICTURE = regex.compile(f"{_EMOJI}|{_FACE}")
 """Matches one emoji or emoticon."""
 
-_MAY_HAVE_PICTURE = re.compile(r"[:;=<^_]|[xX][dD]")
+MAY_HAVE_PICTURE = re.compile("[:;=<^_©®\u2030-\u3299\ufe00-\U0010ffff]|[xX][dD]")
+"""Matches, more quickly, in every text that has one, also before it is normalised."""
+
 _INVERTED = re.compile("[¿¡]")
 _WORD = re.compile(r"[^\W_]")
 _MARKS = r" \p{Term}\p{QMark}*_~…·•|"
@@ -28,11 +30,10 @@ _DEEPEST = 8
 
 def drop_pictures(draft: Draft, kept: frozenset[str]) -> None:
     """Drop emoji and emoticons but those in ``kept``, unless the text has nothing else."""
-    if draft.text.isascii() and not _MAY_HAVE_PICTURE.search(draft.text):
-        return
-    if PICTURE.search(draft.text) and _WORD.search(PICTURE.sub("", draft.text)):
+    has_picture = MAY_HAVE_PICTURE.search(draft.text) and PICTURE.search(draft.text)
+    if has_picture and _WORD.search(PICTURE.sub("", draft.text)):
         draft.sub(PICTURE, lambda picture: picture if picture.lower() in kept else " ")
-    if _WORD.search(draft.text):
+    if not draft.text.isascii() and _WORD.search(draft.text):
         draft.sub(_INVERTED, " ")
 
 

@@ -42,8 +42,9 @@ class Draft:
 
     def keep(self, start: int, end: int) -> None:
         """Cut off what lies before and after a place."""
-        size = len(self.text)
-        self.replace([(a, b, "") for a, b in ((0, start), (end, size)) if a < b])
+        self.text = self.text[:end]  # No place that is left lies after the end.
+        if start:
+            self.replace([(0, start, "")])
 
     def origins(self, places: list[Place]) -> list[Place]:
         """Return the places in the original text that these places came from."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from crosslu.core.frame import Frame
 from crosslu.core.utterance import Utterance
 from crosslu.text.atoms import fold
-from crosslu.text.decoration import PICTURE
+from crosslu.text.decoration import MAY_HAVE_PICTURE, PICTURE
 from crosslu.text.normaliser import normal_form
 
 _FEWEST_SIGHTINGS, _ONE_INTENT = 3, 0.8
@@ -33,7 +33,8 @@ def learn_marks(
             if not (value := "".join(tokens[start:end])).isalnum():
                 kept.update(PICTURE.findall(value := normal_form(value).lower()))
                 kept.update([value] * (not any(map(str.isalnum, value))))
-        text = normal_form(" ".join(tokens) if utterance.text is None else utterance.text).lower()
+        text = " ".join(tokens) if utterance.text is None else utterance.text
+        text = normal_form(text).lower() if MAY_HAVE_PICTURE.search(text) else ""
         pictures = set(PICTURE.findall(text))
         if pictures and (rest := "".join(filter(str.isalnum, PICTURE.sub("", text)))):
             for picture in pictures:

@@ -18,6 +18,7 @@ _INVISIBLE = regex.compile(
     rf"|(?<!{_JOINED}\p{{M}}*){_JOINER}(?!\p{{ExtPict}})|(?<!\p{{ExtPict}}.?){_JOINER}(?=\p{{ExtPict}})"
     rf"|(?<![\p{{InSC=Virama}}]){_JOINER}(?![\p{{L}}\p{{M}}\p{{ExtPict}}])"
 )
+_UNUSUAL = re.compile("[`\u00ad\u02bc\u034f\u0530-\u4dff\ua000-\U0010ffff]")
 _CLUSTER = regex.compile(r"(?=.?[^\x00-\x7f])\X", regex.DOTALL)
 _SARA_AM = re.compile("\u0e4d[\u0e48-\u0e4b]?\u0e32|\u0ecd[\u0ec8-\u0ecb]?\u0eb2")
 _LOOK_ALIKES = str.maketrans(
@@ -39,6 +40,8 @@ def normalise_forms(draft: Draft) -> None:
     if draft.text.isascii():
         draft.text = draft.text.replace("`", "'")
         return
+    if not _UNUSUAL.search(draft.text) and unicodedata.is_normalized("NFKC", draft.text):
+        return
     draft.sub(_INVISIBLE, "")
     draft.text = draft.text.replace("´", "'")
     if not unicodedata.is_normalized("NFKC", draft.text):
@@ -57,8 +60,13 @@ def normalise_spaces(draft: Draft) -> None:
 
 def normalise_case(draft: Draft, lang: str | None) -> None:
     """Take the capitals off a text in which every word has one, as they then tell nothing."""
-    if not (draft.text.islower() or _IN_LOWER_CASE.search(draft.text)):
+    if not has_telling_case(draft.text):
         draft.text = lower(draft.text, lang)
+
+
+def has_telling_case(text: str) -> bool:
+    """Tell whether a text has no capitals, or a word without one."""
+    return text.islower() or text == text.lower() or bool(_IN_LOWER_CASE.search(text))
 
 
 def lower(text: str, lang: str | None = None) -> str:

@@ -1,9 +1,11 @@
 """A text as a model sees it, and the way from there back to the caller's own tokens."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import regex
@@ -11,13 +13,15 @@ import regex
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.tags import OUTSIDE, Tag, spell_spans
 from crosslu.core.utterance import Utterance
-from crosslu.text.atoms import fold
+from crosslu.text.atoms import (
+    fold,
+)
 from crosslu.text.decoration import balanced
-from crosslu.text.draft import Place
+from crosslu.text.draft import Draft, Place
 from crosslu.text.normaliser import normal_form
 
 _INITIALS = regex.compile(r"(?r)(?<!\p{L}\p{M}*)(?:\p{L}\p{M}*[.．]\s*)+\p{L}\p{M}*")
-_FOLLOWING = regex.compile(r" ?[^\w\s]")
+_FOLLOWING = re.compile(r" ?[^\w\s]")
 _CONTINUING = {"B": "I", "S": "E", "U": "L"}
 
 
@@ -96,6 +100,10 @@ class Reading:
 
         A span takes the tokens that it covers at least half of, or else the first that it touches.
         """
+        if (before := self._trimmed) is not None:
+            outside = (OUTSIDE,) * len(self.given)
+            tags = outside[:before] + tuple(frame.tags) + outside[before + len(frame.tags) :]
+            return Frame(tags, frame.intent), list(range(len(frame.spans)))
         spans, origins, free = [], [], 0
         for number, (name, start, end) in enumerate(frame.spans):
             left, right = self._place(start, end)
@@ -135,14 +143,54 @@ class Reading:
                 np.add.at(moved[token], columns, marginals[ours])
         return moved
 
+    @property
+    def _trimmed(self) -> int | None:
+        """How many tokens were dropped before ours, if nothing but closing marks was dropped."""
+        before = bisect_left(self.given, self.places[0]) if self.places else 0
+        if not self.places or self.given[before : before + len(self.places)] != self.places:
+            return None
+        edges = self.places[0][0], self.places[-1][1]
+        rest = self.text[: edges[0]] + self.text[edges[1] :]
+        is_bare = not rest.strip("¿¡.?! ") and self._end(len(self.places)) == edges[1]
+        return before if is_bare else None
+
     def _place(self, start: int, end: int) -> Place:
-        first, (last_start, last) = self.places[start][0], self.places[end - 1]
-        if mark := self.clinging and _FOLLOWING.match(self.text, last):
-            is_free = end == len(self.places) or mark.end() <= self.places[end][0]
-            word = normal_form(self.text[last_start:last] + mark[0][-1])
-            last = mark.end() if is_free and fold(word) in (self.clinging or ()) else last
-        return balanced(self.text, first, last)
+        return balanced(self.text, self.places[start][0], self._end(end))
+
+    def _end(self, n_tokens: int) -> int:
+        """Return where some first tokens end, with a mark that clings to the last."""
+        start, end = self.places[n_tokens - 1]
+        mark = _FOLLOWING.match(self.text, end)
+        if mark and (n_tokens == len(self.places) or mark.end() <= self.places[n_tokens][0]):
+            word = fold(normal_form(self.text[start:end] + mark[0][-1]))
+            return mark.end() if word in (self.clinging or ()) else end
+        return end
 
 
 def _covers(left: int, right: int, place: Place) -> bool:
     return 2 * (min(right, place[1]) - max(left, place[0])) >= place[1] - place[0]
+
+
+def located_text(given: Utterance) -> tuple[str, list[Place]]:
+    """Return an utterance's own text if its tokens are all of its words, and else them spaced."""
+    text, offsets = given.located()
+    if given.text is not None:
+        found, gaps = (
+            [text[a:b] for a, b in offsets],
+            pairwise([(0, 0), *offsets, (len(text),) * 2]),
+        )
+        rest = [text[a:b] if a <= b else "a" for (_, a), (b, _) in gaps]
+        if tuple(found) != given.tokens or any(map(str.isalnum, "".join(rest))):
+            text, offsets = Utterance(given.tokens).located()
+    return text, list(offsets)
+
+
+def cut_at(ends: set[int], draft: Draft, offsets: list[Place]) -> list[Place]:
+    """Cut tokens where some places of the original text have come to lie."""
+    parts: list[Place] = []
+    for start, end in offsets:
+        origins = draft.origins([(k, k + 1) for k in range(start, end)])
+        pairs = enumerate(pairwise(origins), start + 1)
+        cuts = [k for k, (a, b) in pairs if a != b and (a[1] in ends or b[0] in ends)]
+        parts += pairwise([start, *cuts, end])
+    return parts

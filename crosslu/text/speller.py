@@ -16,7 +16,7 @@ from crosslu.text.folding import unaccented, without_accents
 from crosslu.text.normaliser import lower
 
 _NO_LETTER = regex.compile(r"[^\p{L}\p{M}·]")
-_LONGEST_WORD, _REMEMBERED = 32, 5_000
+_SHORTEST_WORD, _LONGEST_WORD, _REMEMBERED = 3, 32, 5_000
 
 
 @register("Speller")
@@ -33,9 +33,10 @@ class Speller:
         For each word in lower case, the distinct utterances that have it. A word with 0 is
         known, but never given for another.
     pairs : frozenset of str
-        The words that stand next to each other, with a space between them.
-    shortest : int
-        The fewest letters of a word that is mended.
+        The words that stand next to each other, with a space between them. An end of the
+        utterance counts as an empty word.
+    short : int
+        Up to this many letters, a word is mended only if it then makes a known pair on both sides.
     long : int
         From this many letters, a word is mended although it makes no known pair, if most of the
         other words are known.
@@ -43,17 +44,17 @@ class Speller:
 
     counts: dict[str, int] = field(default_factory=dict, repr=False)
     pairs: frozenset[str] = field(default=frozenset(), repr=False)
-    shortest: int = 3
+    short: int = 4
     long: int = 6
 
     @classmethod
     def learn(cls, rows: Iterable[Sequence[str]]) -> "Speller":
         """Learn the words of some token lists."""
-        distinct = [text.split(" ") for text in set(map(lower, map(" ".join, rows)))]
+        distinct = [f" {text} ".split(" ") for text in set(map(lower, map(" ".join, rows)))]
         counts = Counter(chain.from_iterable(map(set, distinct)))
-        words = {word: n for word, n in sorted(counts.items()) if is_word(word)}
-        pairs = set(chain.from_iterable(map(pairwise, distinct)))
-        return cls(words, frozenset(f"{a} {b}" for a, b in pairs if a in words and b in words))
+        words = {word: counts[word] for word in sorted(filter(is_word, counts))}
+        pairs, known = set(chain.from_iterable(map(pairwise, distinct))), {"", *words}
+        return cls(words, frozenset([f"{a} {b}" for a, b in pairs if a in known and b in known]))
 
     def knowing(self, words: Iterable[str], count: int) -> "Speller":
         """Return a speller that knows more words, unless it is empty."""
@@ -62,44 +63,48 @@ class Speller:
 
     def mend(self, utterance: Utterance) -> Utterance:
         """Return an utterance with as many tokens, in the spelling of the corpus."""
-        if not self.counts or self._plain_words.issuperset(utterance.tokens):
+        if not self.counts or self._settled.issuperset(utterance.tokens):
             return utterance
-        words = [lower(token, utterance.lang) for token in utterance.tokens]
-        unknown = [k for k, word in enumerate(words) if word not in self.counts and is_word(word)]
-        is_familiar = len(unknown) <= max(1, len(words) // 3)
-        meant = {place: self._meant(words, place, is_familiar) for place in unknown}
-        bare = [place for place, word in enumerate(words) if word in self._accented]
-        if (
-            bare and without_accents(text := " ".join(words)) == text
-        ):  # Its writer may use no accents.
-            meant |= {k: self._likeliest(self._accented[words[k]], words, k)[1] for k in bare}
-        changes = {
-            place: new.capitalize() if utterance.tokens[place][0].isupper() else new
-            for place, new in meant.items()
-            if new != words[place]
-        }
+        text = lower(" ".join(utterance.tokens), utterance.lang)
+        words, changes = ["", *text.split(" "), ""], {}
+        for place, token in enumerate(utterance.tokens):
+            if token not in self._settled:
+                new = self._meant(token, words, place + 1, text)
+                if new != words[place + 1]:
+                    changes[place] = new.capitalize() if token[:1].isupper() else new
         return with_tokens(utterance, changes) if changes else utterance
 
-    def _meant(self, words: list[str], place: int, is_familiar: bool) -> str:
+    def _meant(self, token: str, words: list[str], place: int, text: str) -> str:
         word = words[place]
-        if len(word) > _LONGEST_WORD:
-            return word
+        if word in self._accented:  # Its writer may use no accents at all.
+            is_bare = without_accents(text) == text
+            return self._likeliest(self._accented[word], words, place)[1] if is_bare else word
         if (found := self._remembered.get(word)) is None:
             if len(self._remembered) > _REMEMBERED:
-                self._remembered.clear()
-            found = self._remembered[word] = self._candidates(word)
+                self.__dict__.update(_remembered={}, _settled=self._plain_words())
+            is_new = word not in self.counts and len(word) <= _LONGEST_WORD and is_word(word)
+            found = self._remembered[word] = self._candidates(word) if is_new else ([], False)
         candidates, is_same = found
         if not candidates:
+            if "I" not in token:  # Whose lower case depends on the language.
+                self._settled.add(token)
             return word
         fits, best = self._likeliest(candidates, words, place)
-        return best if fits or is_same or (is_familiar and len(word) >= self.long) else word
+        if is_same or fits > (len(word) <= self.short):
+            return best
+        n_unknown = sum(other not in self.counts and is_word(other) for other in words)
+        return (
+            best if len(word) >= self.long and n_unknown <= max(1, (len(words) - 2) // 3) else word
+        )
 
     def _likeliest(self, candidates: list[str], words: list[str], place: int) -> tuple[int, str]:
         """Return the candidate that makes the most known pairs in a place, and their number."""
-        before, after = words[place - 1] if place else "", "".join(words[place + 1 : place + 2])
+        before, after, pairs = words[place - 1], words[place + 1], self.pairs
         fits, _, best = max(
-            ((f"{before} {c}" in self.pairs) + (f"{c} {after}" in self.pairs), self.counts[c], c)
-            for c in candidates
+            [
+                ((f"{before} {c}" in pairs) + (f"{c} {after}" in pairs), self.counts[c], c)
+                for c in candidates
+            ]
         )
         return fits, best
 
@@ -109,7 +114,7 @@ class Speller:
         near = {other for key in _deletions(bare) for other in self._by_deletion.get(key, ())}
         if same := [other for other in near if unaccented(other) == bare]:
             return same, True
-        if len(word) < self.shortest or HAS_UNSPACED.match(word):
+        if len(word) < _SHORTEST_WORD or HAS_UNSPACED.match(word):
             return [], False
         return [o for o in near if OSA.distance(unaccented(o), bare) == 1], False
 
@@ -123,8 +128,12 @@ class Speller:
         return found
 
     @cached_property
-    def _plain_words(self) -> frozenset[str]:
-        return frozenset(self.counts.keys() - self._accented.keys())
+    def _settled(self) -> set[str]:
+        """The tokens that are known to stay as they are, wherever they stand."""
+        return self._plain_words()
+
+    def _plain_words(self) -> set[str]:
+        return self.counts.keys() - self._accented.keys()
 
     @cached_property
     def _by_deletion(self) -> dict[str, list[str]]:

@@ -82,7 +82,7 @@ def test_a_name_is_not_mended_into_a_word():
     speller = Speller.learn([["a", "lime", "please"], ["fly", "to", "oslo"]]).knowing(["pleas"], 0)
     for text, meant in [
         ("fly to lima",) * 2,
-        ("a lima", "a lime"),
+        ("a lima please", "a lime please"),
         ("pleas",) * 2,
         ("Plaese", "Please"),
     ]:
@@ -194,11 +194,14 @@ def test_features_are_given_for_the_callers_own_tokens():
 def test_any_text_is_read_with_sound_offsets(joint):
     rng = random.Random(0)
     pieces = [*"ab nİß7 .,'’-:()\"?_ \t\xa0\u0301\u200d\u00ad北京กัํา½ﬁ😀🇵´", "p.m", ":D", "\ud800"]
+    pieces += [" to ", "oslo", "¿", "é", "xd", " ", "B"] * 3
     for _ in range(1500):
         text = "".join(rng.choices(pieces, k=rng.randrange(12)))
         reading = joint.splitter_.reading(text)
         assert all(0 <= a < b <= len(text) for a, b in reading.places)
         assert list(reading.places) == sorted(reading.places)
+        draft, offsets = joint.splitter_._in_full(Draft(text), None)  # With no short cut.
+        assert (reading.utterance.text, reading.places) == (draft.text, draft.origins(offsets))
         given = cl.Utterance(text.split(" "))
         frame = cl.Frame([rng.choice(["O", "B-a", "I-a", None]) for _ in given.tokens])
         batch, readings = read_rows([given], joint.splitter_, [frame])
