@@ -65,5 +65,6 @@ from .transfer.translate_test import TranslateTest as TranslateTest
 from .transfer.voting import VotingTagger as VotingTagger
 from .utils.dask import on_dask as on_dask
 from .utils.progress import show_progress as show_progress
+from .values.resolver import ValueResolver as ValueResolver
 
 __version__: str

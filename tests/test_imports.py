@@ -26,8 +26,9 @@ MAY_IMPORT = {
     "neural": f"{TAGGERS} hub",
     "augment": f"{TAGGERS} align mt hub",
     "transfer": f"{TAGGERS} align mt hub augment intents neural",
+    "values": f"{TAGGERS} mt augment transfer",
     "evaluation": f"{TAGGERS} crosslu __version__",
-    "cli": f"{TAGGERS} crosslu __version__ corpora crf intents transfer evaluation",
+    "cli": f"{TAGGERS} crosslu __version__ corpora crf intents transfer evaluation values",
 }
 
 

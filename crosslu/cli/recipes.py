@@ -11,9 +11,11 @@ from crosslu.core.errors import WITHOUT_TRANSLATOR, CrossluError, InputError, Tr
 from crosslu.core.languages import base_language
 from crosslu.core.parameters import check_choice
 from crosslu.core.utterance import Utterance
+from crosslu.corpora.lexicon import ROLE, Lexicon
 from crosslu.intents.joint import default_tagger
 from crosslu.transfer.zero_shot import default_encoder
 from crosslu.utils.optional import require
+from crosslu.values.resolver import KINDS
 
 _C2S = (0.03, 0.1, 0.3, 1.0, 3.0)
 
@@ -62,6 +64,31 @@ def lookup_tables(corpora: Iterable[Any]) -> dict[str, list[str]]:
         for name, phrases in corpus.gazetteers.items():
             tables.setdefault(name, []).extend(phrases)
     return tables
+
+
+def slot_types(given: Iterable[str], corpora: Sequence[Any]) -> dict[str, Any]:
+    """Return what resolves each slot: the type in a ``--slot-type``, or else its synonyms."""
+    X, y = [u for part in corpora for u in part.X], [frame for part in corpora for frame in part.y]
+    slots = sorted({span.name for frame in y for span in frame.spans})
+    lexicon = Lexicon(lookup_tables(corpora))  # A file of lists alone has not met the slots yet.
+    for part in corpora:
+        for name, synonyms in part.synonyms.items():
+            for value, others in synonyms.items():
+                lexicon.add_synonyms(name, value, others)
+    for slot in slots:
+        lexicon.tie(slot, slot if slot in lexicon.synonyms else slot.partition(ROLE)[0])
+    lists = lexicon.synonyms_by_slot(X, y)
+    types: dict[str, Any] = {s: lists[s] for s in slots if any(lists.get(s, {}).values())}
+    for item in given:
+        slot, _, kind = map(str.strip, item.rpartition("="))
+        if kind not in KINDS or not slot:
+            raise InputError(
+                f"--slot-type takes a slot and one of {', '.join(KINDS)}, as in when=date; "
+                f"got {item!r}."
+            )
+        check_choice("The slot of --slot-type", slot, slots)
+        types[slot] = kind
+    return types
 
 
 def make_translator(

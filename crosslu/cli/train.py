@@ -2,7 +2,6 @@
 
 import sys
 import time
-import warnings
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -51,6 +50,10 @@ def train(
     speech: Annotated[bool, Option("--speech", help="Prepare for a recogniser's errors.")] = False,
     vectors: Annotated[Path | None, Option(help="Word vectors, for --model blstm.")] = None,
     encoder: Annotated[str | None, Option(help="The name or folder of the transformer.")] = None,
+    slot_type: Annotated[
+        list[str] | None,
+        Option(metavar="SLOT=TYPE", help="Resolve a slot as a number, money, date or time."),
+    ] = None,
     seed: Annotated[int, Option(help="For the neural models.")] = 0,
     dask: flags.Dask = None,
     as_json: flags.AsJson = False,
@@ -78,7 +81,7 @@ def train(
     choices: dict[str, str] = {}
     if pick or corpora[0].suffix.lower() == ".toml":
         others = [corpora[1:], lang, model, search, to, speech, vectors, encoder, seed]
-        if any(others) or reading != flags.ReadOptions():
+        if any(others) or slot_type or reading != flags.ReadOptions():
             raise InputError("With an experiment file, give only --pick and --output.")
         estimator, X, y = _picked(corpora[0], pick, output)
     else:
@@ -95,10 +98,7 @@ def train(
             if not allow_new_labels:
                 check_known_labels(main, parts[-1].y, str(labelled))
         X, y = [u for part in parts for u in part.X], [frame for part in parts for frame in part.y]
-        if any(any(values.values()) for part in parts for values in part.synonyms.values()):
-            warnings.warn(
-                "Synonyms are not learned: a slot's value is the user's own words.", stacklevel=1
-            )
+        types = recipes.slot_types(flags.split_commas(slot_type), parts)
         tables = recipes.lookup_tables(parts)
         estimator = tagger = recipes.make_model(
             model,
@@ -131,6 +131,8 @@ def train(
                 choices = {"strategy": "code-switching", "translator": "none"}
             else:
                 print(f"Using {' with '.join(choices.values())}, since {reason}.", file=sys.stderr)
+        if types:
+            estimator = crosslu.ValueResolver(estimator, types)
     with flags.cluster(dask):
         summary = {"output": str(output), **choices, **_fit(estimator, X, y, output)}
     print(flags.json_line(summary) if as_json else flags.as_lines(summary))

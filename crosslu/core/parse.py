@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 _RANKED_IN_JSON = 10
+Resolved = int | float | str | dict[str, float | str | None] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,9 @@ class Slot:
         The probability of this slot with exactly these ends.
     translation : str, optional
         The value in the model's own language, where the text was translated.
+    resolved : int, float, str or dict, optional
+        What the value means, from a ``ValueResolver`` that is sure of it: ``7``, ``"2022-03-16"``,
+        ``"19:30"``, ``"credit"`` or ``{"amount": 20.0, "currency": "EUR"}``.
 
     See Also
     --------
@@ -40,6 +44,7 @@ class Slot:
     end: int
     confidence: float
     translation: str | None = None
+    resolved: Resolved = field(default=None, hash=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields that have a value, ready for ``json.dumps``."""

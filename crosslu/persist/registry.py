@@ -62,6 +62,7 @@ _NAMES_IN = {
     "transfer.multistyle": "MultiStyle",
     "transfer.translate_test": "TranslateTest",
     "transfer.voting": "VotingTagger",
+    "values.resolver": "ValueResolver",
 }
 MODULE_OF = {name: f"crosslu.{m}" for m, names in _NAMES_IN.items() for name in names.split()}
 

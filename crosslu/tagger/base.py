@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.utils import Tags
 
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.parameters import check_number
+from crosslu.core.parse import Parse
 from crosslu.core.protocols import Annotations, Model, Texts
 from crosslu.core.tags import Scheme
 from crosslu.core.utterance import Utterance
@@ -111,6 +113,12 @@ class BaseTagger(TextEstimator, ABC):
         """Return each utterance's ``(n_tokens, n_labels)`` probabilities, as in ``classes_``."""
         labels = np.array(self.classes_, object)
         return [1.0 * (object_array(f.tags)[:, None] == labels) for f in self.tag(utterances)]
+
+    def resolve(
+        self, parses: list[Parse], langs: Sequence[str | None], now: datetime | None
+    ) -> list[Parse]:
+        """Return the answers of ``parse`` with ``Slot.resolved`` set, from the user's own words."""
+        return parses
 
     def children(self) -> Sequence[Model]:
         """Return the fitted models that this one holds."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
 from sklearn.exceptions import NotFittedError
@@ -105,7 +106,9 @@ def nbest(model: Model, X: Texts, n: int) -> list[list[Hypothesis]]:
     return tagger.hypotheses(X, n)
 
 
-def parse(model: Model, texts: Texts, lang: str | None = None) -> list[Parse]:
+def parse(
+    model: Model, texts: Texts, lang: str | None = None, *, now: datetime | None = None
+) -> list[Parse]:
     """Return the intent and slots of each text, with offsets and confidences.
 
     Parameters
@@ -116,6 +119,8 @@ def parse(model: Model, texts: Texts, lang: str | None = None) -> list[Parse]:
         As people typed them.
     lang : str, optional
         The language of the texts that state none.
+    now : datetime, optional
+        The user's time, from which a ``ValueResolver`` counts "tomorrow". By default, the clock's.
 
     Returns
     -------
@@ -134,6 +139,8 @@ def parse(model: Model, texts: Texts, lang: str | None = None) -> list[Parse]:
     >>> answer.intent, answer.slots[0].value
     ('travel', 'Oslo')
     """
+    if not (now is None or isinstance(now, datetime)):
+        raise InputError(f"now must be a datetime, or None; got {now!r:.60}.")
     splitter = splitter_of(model)
 
     def read(row: Any) -> Reading:
@@ -146,7 +153,8 @@ def parse(model: Model, texts: Texts, lang: str | None = None) -> list[Parse]:
 
     readings = convert_rows(as_rows(texts, "texts"), read, "texts")
     best = nbest(model, Batch([reading.utterance for reading in readings], splitter), 1)
-    return [_parse(reading, ranked[0]) for reading, ranked in zip(readings, best, strict=True)]
+    parses = [_parse(reading, ranked[0]) for reading, ranked in zip(readings, best, strict=True)]
+    return unwrap(model)[1].resolve(parses, [r.utterance.lang for r in readings], now)
 
 
 def _parse(reading: Reading, best: Hypothesis) -> Parse:

@@ -2,10 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from datetime import datetime
 
 import numpy as np
 
 from crosslu.core.frame import Frame, Hypothesis
+from crosslu.core.parse import Parse
 from crosslu.core.protocols import Model
 from crosslu.core.utterance import Utterance
 from crosslu.core.validation import as_frames
@@ -35,6 +37,13 @@ class Wrapper(BaseTagger):
 
     def marginals(self, utterances: list[Utterance]) -> list[np.ndarray]:
         return marginals_of(self.children()[0], utterances)
+
+    def resolve(
+        self, parses: list[Parse], langs: Sequence[str | None], now: datetime | None
+    ) -> list[Parse]:
+        for child in self.children():
+            parses = unwrap(child)[1].resolve(parses, langs, now)
+        return parses
 
     def predicts_intents(self, frames: list[Frame]) -> bool:
         return any(unwrap(child)[1].has_intents_ for child in self.children())

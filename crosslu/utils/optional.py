@@ -13,6 +13,9 @@ _EXTRA_OF = {
     "pyarrow": "parquet",
     "pandas": "plot",
     "distributed": "dask",
+    "babel": "values",
+    "dateparser": "values",
+    "text_to_num": "values",
 }
 
 
