@@ -122,7 +122,7 @@ class FittedCRF(BaseTagger):
         """A Pipeline has split any strings without seeing that ``y`` labels their spaced words."""
         frames, utterances = self.tag(X), getattr(X, "utterances", None) or ()
         for row, (ours, wanted) in enumerate(zip(utterances, gold, strict=False)):
-            if len(ours) != len(wanted.tags) and ours.text is not None:
+            if len(ours) == len(frames[row].tags) != len(wanted.tags) and ours.text is not None:
                 theirs = split_as_labelled([ours.text], [wanted])[0]
                 starts = [start for start, _ in theirs.located()[1]]
                 links = [(i, bisect(starts, a) - 1) for i, (a, _) in enumerate(ours.located()[1])]

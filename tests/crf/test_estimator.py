@@ -254,6 +254,15 @@ def test_a_pipeline_scores_strings_whose_spaced_words_are_labelled():
     assert model.score(["wake me tomorrow, early"], [["O", "O", "B-day", "O"]]) == 1
 
 
+def test_crfcv_scores_rows_whose_closing_mark_the_model_drops():
+    rows = [
+        cl.Utterance(["to", city, "?"], "en", f"to {city}?", [(0, 2), (3, 7), (7, 8)])
+        for city in ("oslo", "lima", "bern", "graz")
+    ]
+    model = make_pipeline(cl.WindowFeatures(), cl.CRFCV([0.1], 2))
+    assert model.fit(rows, [["O", "B-city", "O"]] * 4)[-1].best_score_ == 1
+
+
 @pytest.mark.parametrize("scoring", ["slot_f1", cl.scorer("slot_f1")])
 def test_crfcv_takes_our_scorers_and_ignores_rows_without_weight(scoring):
     weighted = cl.CRFCV([30], 2, scoring=scoring).fit(F, y, [1] * 40 + [0] * 40)
