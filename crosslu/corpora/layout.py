@@ -104,6 +104,7 @@ class Layout:
             if field_of(name, True) in TEXT_FIELDS:
                 self._give(name, self._text_field(name))
         self._find_text(free)
+        self._refuse_further_texts(free)
         for name in free:
             if field_of(name, True) not in TEXT_FIELDS:
                 self._give(name, self._field(name))
@@ -153,6 +154,18 @@ class Layout:
                 f"{hint('fields', example)}"
             )
         self._give(texts[0], "text")
+
+    def _refuse_further_texts(self, free: list[str]) -> None:
+        """Refuse a row of several utterances, as under the headers ``text`` and ``text 2``."""
+        for text in self._having("text")[:1] if "text" not in self.source.fields else ():
+            for name in free:
+                stem = plain_name(name).rstrip("_0123456789")
+                is_further = stem != plain_name(name) and field_of(stem, True) == "text"
+                if is_further and self._kinds[name] and name not in self._roles:
+                    raise self.source.error(
+                        f"{name!r} holds further utterances, which would be left unread: give each "
+                        f"a row of its own, or pass {hint('fields', f'text={text}')}"
+                    )
 
     def _field(self, name: str) -> str | None:
         field, kind, plain = field_of(name, True), self._kinds[name], plain_name(name)

@@ -435,3 +435,30 @@ def test_whatever_pandas_writes(how, tmp_path, shown):
     writers.get(how, lambda path: table.to_json(path, orient=how))(path)
     corpus = read_corpus(path)
     assert shown(corpus.X, corpus.y) == [OSLO, WAKE]
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "options", "n_rows"),
+    [
+        (
+            "intent,text,text 2\ngo,fly to oslo,get me to lima\nalarm,wake me up,\n",
+            "'text 2' holds further utterances",
+            {"fields": "text=text"},
+            2,
+        ),
+        (
+            'intent,text\ngo,"fly to oslo\nget me to lima"\nalarm,"wake me up\nset an alarm"\n',
+            "line 2: each intent has one row",
+            {"fields": "text=text"},
+            2,
+        ),
+        ("text,intent\nfly to oslo,go\nwake me up,#N/A\n", "line 3.*lost", {"errors": "skip"}, 1),
+        ("text,intent\nfly to oslo,go\nwake me up,nan\n", "line 3.*lost", {"errors": "skip"}, 1),
+        ("text,intent\nfly to oslo,go\n#NAME?,go\n", "line 3.*lost", {"errors": "skip"}, 1),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::crosslu.CorpusWarning")
+def test_a_row_that_is_not_one_labelled_utterance(text, message, options, n_rows, write):
+    with pytest.raises(InputError, match=message):
+        cl.load_corpus(path := write("a.csv", text))
+    assert len(cl.load_corpus(path, **options)[0]) == n_rows

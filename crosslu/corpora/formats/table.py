@@ -22,6 +22,8 @@ from crosslu.utils.tables import Header, find_header, misfit, rows_of
 
 Table = str | list[list[str]]
 _TELLING = {*TEXT_FIELDS, "intent", "label", "tags"}
+_FAILED_FORMULAS = {"#N/A", "#NAME?", "#REF!", "#VALUE!", "#ERROR!"}
+_NO_LABELS = {*_FAILED_FORMULAS, "NaN", "nan", "<NA>"}
 
 
 def header_of(source: Source, table: Table) -> Header | None:
@@ -63,13 +65,21 @@ def read_table(source: Source, table: Table | None = None) -> Iterator[Row]:
         raise source.error(str(error)) from None
     if "intent" in keys and "annotation" not in keys:
         _fill_intents(source, items, keys["intent"])
+        if "text" in keys and "text" not in source.fields:
+            _refuse_lists(source, items, keys["text"], keys["intent"])
 
     def parse(record: Object) -> Row | None:
         if not any(map(record.get, texts)):
             raise InputError("the row has no text: fill it in or remove the row")
+        for key, values in lost.items():
+            if type(cell := record.get(key)) is str and cell in values:
+                raise InputError(f"{key!r} holds {cell}, which stands for a lost value: fill it in")
         return read_record(record, layout)
 
     texts = [key for field, key in keys.items() if field in TEXT_FIELDS]
+    lost = {
+        keys[f]: v for f, v in (("text", _FAILED_FORMULAS), ("intent", _NO_LABELS)) if f in keys
+    }
     return source.parse_each(items, parse)
 
 
@@ -129,6 +139,17 @@ def _refuse_rows_above(source: Source, table: Table, header: Header) -> None:
                 "below a title",
                 header.line,
             )
+
+
+def _refuse_lists(source: Source, items: Items, text: str, intent: str) -> None:
+    """Refuse a table with one row for each intent, and its utterances on the lines of a cell."""
+    lists = [line for line, record in items if "\n" in record[text]]
+    if 2 * len(lists) > len(items) == len({record[intent] for _, record in items}) > 1:
+        raise source.error(
+            "each intent has one row, whose text has several lines: give each utterance a row of "
+            f"its own or, if a cell is one utterance, pass {hint('fields', f'text={text}')}",
+            lists[0],
+        )
 
 
 def _fill_intents(source: Source, items: Items, key: str) -> None:
