@@ -6,10 +6,6 @@ import pytest
 
 from pipelines.reference import DOCS, PUBLIC, docstring, pages, parameters
 
-STILL_TO_DO = {
-    "scorer",
-}
-
 
 def gaps(value):
     sections = docstring(value)
@@ -24,7 +20,7 @@ def gaps(value):
     ]
 
 
-@pytest.mark.parametrize("name", sorted(PUBLIC.keys() - STILL_TO_DO))
+@pytest.mark.parametrize("name", sorted(PUBLIC))
 def test_a_public_name_has_a_full_docstring(name):
     assert gaps(PUBLIC[name]) == []
 

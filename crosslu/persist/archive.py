@@ -108,13 +108,13 @@ def load(path: PathLike, translator: Any = None, *, allow_remote: bool = False) 
     """
     with accessing(path, "read"), user_path(path).open("rb") as file:
         try:
-            version, members = _unpack(file)
+            manifest, members = _unpack(file)
             decoder = Decoder(safetensors.numpy.load(members.pop(_ARRAYS)))
             root = decoder.decode(json.loads(members.pop(_TREE)))
-            if version == 1:
+            if manifest["format_version"] == 1:
                 from crosslu.persist.migrations import from_format_1
 
-                root = from_format_1(root)
+                root = from_format_1(root, manifest["written_by"])
             return Builder(translator, allow_remote).build(root, role_of_root(root))
         except InputError as error:
             raise InputError(f"Cannot load {path}. {error}") from None
@@ -127,7 +127,7 @@ def load(path: PathLike, translator: Any = None, *, allow_remote: bool = False) 
             ) from error
 
 
-def _unpack(file: BinaryIO) -> tuple[int, dict[str, bytes]]:
+def _unpack(file: BinaryIO) -> tuple[dict[str, Any], dict[str, bytes]]:
     on_disk = file.seek(0, 2)
     with zipfile.ZipFile(file) as archive:
         size = sum(info.file_size for info in archive.infolist())
@@ -146,7 +146,7 @@ def _unpack(file: BinaryIO) -> tuple[int, dict[str, bytes]]:
     for name, content in members.items():
         if hashlib.sha256(content).hexdigest() != manifest["sha256"][name]:
             raise InputError(f"Its {name} was altered after saving: get the original file.")
-    return manifest["format_version"], members
+    return manifest, members
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> bytes:

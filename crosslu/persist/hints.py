@@ -1,13 +1,21 @@
 """Whether a value is what a type annotation says."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from os import PathLike
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
 import numpy as np
 
+from crosslu.core.protocols import Model
 from crosslu.persist.paths import WithheldPath
 from crosslu.persist.registry import entry_of
+
+_FAMILIES: dict[Any, str] = (
+    dict.fromkeys([bool, int, float], "number")
+    | dict.fromkeys([str, PathLike], "text")
+    | dict.fromkeys([list, tuple, set, dict], "items")
+)
 
 
 def conforms(value: Any, hint: Any) -> bool:
@@ -39,16 +47,32 @@ def _all(values: Iterable[Any], hint: Any) -> bool:
 
 
 def suits(value: Any, hint: Any) -> bool:
-    """Tell whether a parameter may have a value. Only estimators and other parts are tested.
+    """Tell whether a parameter may have a value.
 
-    Numbers and the like come in many forms that work, and are checked where they are used.
+    Many forms work, such as a list for a tuple, so only its family and any parts in it are tested.
     """
+    if type(value) in _FAMILIES and _excludes(hint, type(value)):
+        return False
     classes = set(_classes_in(hint))
     if Any in classes:
         return True
     if all(cls is NoneType or cls.__module__.startswith("crosslu") for cls in classes):
         return isinstance(value, tuple(classes))
     return all(isinstance(part, (WithheldPath, *classes)) for part in _parts_in(value))
+
+
+def _excludes(hint: Any, kind: type) -> bool:
+    """Tell whether no value of a built-in type can stand for what an annotation asks."""
+    origin = get_origin(hint) or hint
+    if origin in (Union, UnionType):
+        return all(_excludes(option, kind) for option in get_args(hint))
+    if origin in _FAMILIES:
+        return _FAMILIES[origin] != _FAMILIES[kind]
+    if origin in (Iterable, Sequence, Mapping):
+        if kind is str:  # A text is a sequence of texts.
+            return origin is Mapping or any(_excludes(item, str) for item in get_args(hint))
+        return _FAMILIES[kind] == "number"
+    return origin is NoneType or getattr(origin, "__module__", "") == Model.__module__
 
 
 def _classes_in(hint: Any) -> Iterator[Any]:

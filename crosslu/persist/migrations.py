@@ -66,20 +66,26 @@ _GAINED_IN_FIT: dict[str, Callable[[], State]] = {
         "rules_": _new("VotingRules", paths=3, threshold=0.4, sharpness=8.0, believed=0.1)
     },
 }
+# Those of them that a file of 0.3.0 always has.
+_SINCE_0_3 = {"folds_accents_", "target_weight", "target_weights_"}
+_SINCE_0_3 |= {"n_copied", "n_variants", "changed_values", "commonest_changes"}
 
 
-def from_format_1(value: Any) -> Any:
+def from_format_1(value: Any, release: str = "") -> Any:
     """Change the records in a value, from the innermost out, and return it."""
     if isinstance(value, Record):
-        from_format_1(value.state)
-        (_stock if value.name in MODULE_OF else _own)(value)
+        from_format_1(value.state, release)
+        if value.name in MODULE_OF:
+            _stock(value)
+        else:
+            _own(value, _SINCE_0_3 if release == "0.3.0" else set())
     elif isinstance(value, (list, tuple, dict, np.ndarray)):
         if isinstance(value, np.ndarray):
             items = np.asarray(value).ravel().tolist() if value.dtype == object else []
         else:
             items = list(value.values() if isinstance(value, dict) else value)
         for item in items if not set(map(type, items)) <= PLAIN else ():
-            from_format_1(item)
+            from_format_1(item, release)
     return value
 
 
@@ -102,7 +108,7 @@ def _plain_splitter() -> Record:
     return from_format_1(splitter)
 
 
-def _own(record: Record) -> None:
+def _own(record: Record, required: set[str]) -> None:
     state = record.state
     state.pop("_may_connect", None)
     is_fitted = any(map(is_fitted_name, state))
@@ -113,6 +119,7 @@ def _own(record: Record) -> None:
         gained = gained | {
             "speller_": _new("Speller", counts={}, pairs=frozenset(), short=4, long=6)
         }
+    gained = {name: value for name, value in gained.items() if name not in required}
     record.state, record.versions = gained | state, _first_versions(record.name)
     if record.name in _CHANGES:
         _CHANGES[record.name](record.state)
@@ -144,7 +151,7 @@ def _feature_step(state: State) -> None:
 
 
 def _weights(state: State) -> None:
-    state["state"] = state["state"][_sort_vocabulary(state["vocabulary"])]
+    state["state"] = _rows(state["state"], _sort_vocabulary(state["vocabulary"]))
 
 
 def _sort_vocabulary(record: Record) -> np.ndarray:
@@ -161,6 +168,13 @@ def _sort_vocabulary(record: Record) -> np.ndarray:
     return order
 
 
+def _rows(array: Any, order: np.ndarray) -> Any:
+    """Return all the rows of an array in another order."""
+    if array.shape[0] != len(order):
+        raise ValueError("an array does not fit its names")
+    return array[order]
+
+
 def _sort(state: State, name: str) -> np.ndarray:
     order = sorted(range(len(state[name])), key=state[name].__getitem__)
     state[name] = [state[name][place] for place in order]
@@ -170,7 +184,7 @@ def _sort(state: State, name: str) -> np.ndarray:
 def _aligner(state: State) -> None:
     if "counts_" in state:
         rows, columns = _sort(state, "source_words_"), _sort(state, "target_words_")
-        state["counts_"] = state["counts_"][rows][:, columns].sorted_indices()
+        state["counts_"] = _rows(_rows(state["counts_"].T, columns).T, rows).sorted_indices()
 
 
 def _joint_tagger(state: State) -> None:
@@ -180,8 +194,8 @@ def _joint_tagger(state: State) -> None:
     if [getattr(part, "name", "") for part in parts] == ["SentenceFeatures", f"{PREFIX}LinearSVC"]:
         features, machine = (part.state for part in parts)
         order = _sort(features, "names_")
-        features["idf_"] = features["idf_"][order]
-        weights = sparse.csr_array(machine.pop("coef_").T.astype(np.float32))[order]
+        features["idf_"] = _rows(features["idf_"], order)
+        weights = _rows(sparse.csr_array(machine.pop("coef_").T.astype(np.float32)), order)
         bias = np.broadcast_to(machine["intercept_"], weights.shape[1]).copy()
         for name in ("n_features_in_", "n_iter_"):
             del machine[name]

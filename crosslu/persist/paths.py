@@ -4,6 +4,8 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from crosslu.core.errors import InputError
 from crosslu.persist.registry import register
 
@@ -40,6 +42,9 @@ def withhold(name: object, value: Any) -> Any:
         return type(value)(withhold(name, item) for item in value)
     if isinstance(value, dict):
         return {key: withhold(name, item) for key, item in value.items()}
+    if isinstance(value, np.ma.MaskedArray) and value.dtype.kind in "OU":  # Of a search's results.
+        items = np.fromiter(withhold(name, value.data.tolist()), object, len(value))
+        return np.ma.MaskedArray(items, value.mask)
     is_path = isinstance(value, (str, os.PathLike)) and not isinstance(value, WithheldPath)
     if is_path and os.path.isabs(value):
         return WithheldPath(os.path.basename(os.path.normpath(value)))

@@ -85,9 +85,9 @@ def register(name: str, version: int = 1, upgrade: Upgrade | None = None) -> Cal
     """Let a class of your own be saved and loaded. Use it as a decorator.
 
     A file holds the name, never the code or the module. The program that loads the file must
-    have registered the class by then. What is saved is each parameter of ``__init__``, and each
-    attribute that the class annotates with a name that ends in ``_``. Their types are checked in
-    saving and loading. Of a class that annotates none, all attributes are saved, unchecked.
+    have registered the class by then. All attributes of an object are saved, except those of a
+    ``functools.cached_property``. If the class annotates its fitted attributes, whose names end in
+    ``_``, their names and types are checked in saving and loading.
 
     Parameters
     ----------

@@ -1,7 +1,8 @@
 """What a registered class keeps in a model file.
 
 A dataclass or named tuple keeps its fields. Any other class keeps its parameters and, once it is
-fitted, the attributes that it annotates with a name that ends in ``_``.
+fitted, the attributes that it annotates with a name that ends in ``_``. A user's class keeps its
+other attributes too, as nothing tells that prediction can do without them.
 """
 
 import dataclasses
@@ -52,8 +53,10 @@ class Schema:
     parameters, fitted : dict of str to type
     is_value : bool
         Whether it is a dataclass or named tuple, whose fields stand in ``parameters``.
+    is_foreign : bool
+        Whether it is a user's class, and so keeps all its attributes.
     is_open : bool
-        Whether it is a user's class that annotates nothing, and so keeps all its attributes.
+        Whether it is a user's class that annotates none, and so may have any fitted attribute.
     """
 
     def __init__(self, cls: type) -> None:
@@ -66,7 +69,9 @@ class Schema:
         self.fitted = {name: hint for name, hint in hints.items() if is_fitted_name(name)}
         foreign = [base for base in cls.__mro__ if not base.__module__.startswith("crosslu.")]
         declared = [name for base in foreign for name in inspect.get_annotations(base)]
-        self.is_open = cls in foreign and not any(map(is_fitted_name, declared))
+        self.is_foreign = cls in foreign
+        self.is_open = self.is_foreign and not any(map(is_fitted_name, declared))
+        self._settings = {n for base in cls.__mro__ if base not in foreign for n in vars(base)}
         self.used = cls.used_parameters if issubclass(cls, Saved) else ()
 
     @property
@@ -106,15 +111,19 @@ class Schema:
         return not self.is_value and any(map(is_fitted_name, state))
 
     def _keeps(self, name: str) -> bool:
-        if self.is_open:  # A name that the class has too is a cache, a setting or a method.
+        if self.is_foreign:  # A name that the class has too may be a cache, a setting or a method.
             kind = inspect.getattr_static(self.cls, name, None)
-            is_own = not (name[0] == "_" and hasattr(self.cls, name)) and name[:2] != "__"
+            is_own = not (name[0] == "_" and name in self._settings) and name[:2] != "__"
             return is_own and not (callable(kind) or isinstance(kind, (property, cached_property)))
         return is_fitted_name(name)
 
     def _check(self, state: Mapping[str, Any]) -> None:
         wanted = self.parameters | (self.fitted if self._is_fitted(state) else {})
-        others = {name for name in state if self.is_open and self._keeps(name)} - wanted.keys()
+        others = {
+            name
+            for name in state.keys() - wanted.keys()
+            if self._keeps(name) and (self.is_open or not is_fitted_name(name))
+        }
         check_names(self.name, state.keys() - others, wanted)
         for name, hint in wanted.items():
             test = conforms if self.is_value or name in self.fitted else suits

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 import sklearn
+from sklearn.base import BaseEstimator
 
 from crosslu.core.errors import InputError
+from crosslu.persist.hints import conforms
 from crosslu.persist.registry import State
 from crosslu.persist.state import Role, Schema, check_names, is_fitted_name, parameter_names
 
@@ -43,6 +45,13 @@ _CLASSES: dict[str, dict[str, str]] = {
     "svm": {"LinearSVC": _LINEAR},
 }
 MODULE_OF = {name: module for module, names in _CLASSES.items() for name in names}
+_TYPES: dict[str, Any] = {
+    "best_estimator_": BaseEstimator,
+    "classes_": np.ndarray | list,
+    "cv_results_": dict,
+    "estimators_": list[BaseEstimator],
+    "vocabulary_": dict,
+}
 _STEPS = ("steps", "transformer_list")
 _RECORDS = ("cv_results_", "best_params_")
 
@@ -62,6 +71,8 @@ class StockSchema(Schema):
     def read(self, value: Any) -> State:
         own = vars(value) | getattr(value, "cvargs", {})
         state = {name: own[name] for name in self.parameters}
+        if "memory" in state:  # A Pipeline's cache is a folder of this machine.
+            state["memory"] = None
         for name in [*filter(is_fitted_name, own), "classes_", "idf_"]:
             is_kept = name in own or name in self.fitted or self.name == "TfidfVectorizer"
             if is_kept and name != "scorer_" and hasattr(value, name):
@@ -95,6 +106,9 @@ class StockSchema(Schema):
     def _check(self, state: Mapping[str, Any]) -> None:
         if state.get("input", "content") != "content":  # Each text would name a file to read.
             raise InputError(f"A model file may hold a {self.name} only with input='content'.")
+        for name in _TYPES.keys() & state.keys():
+            if not conforms(state[name], _TYPES[name]):
+                raise InputError(f"{self.name}.{name} cannot be {state[name]!r:.60}.")
 
 
 @cache

@@ -1,6 +1,7 @@
 """A test of all that a tagger promises."""
 
 import pickle
+import sys
 import tempfile
 from collections.abc import Iterator
 from itertools import product
@@ -80,10 +81,13 @@ def _promises(estimator: Model, X: list[Any], y: list[Frame]) -> Iterator[tuple[
     yield model.fit(X, y) is model, "fit returns the estimator"
     yield _plain_parameters(model) == parameters, "fit leaves the parameters as they are"
     rows = [*X[:20], *_STRANGE]
-    tagger, state = unwrap(model)[1], _public_state(model)
+    tagger, state = unwrap(model)[1], _state(model)
     frames = as_frames(model.predict(rows))
     yield len(frames) == len(rows), "predict gives one answer for each row"
-    yield _public_state(model) == state, "predict changes nothing in the model"
+    kept = {
+        name: digest for name, digest in _state(model).items() if name in state or name[0] != "_"
+    }
+    yield kept == state, "predict changes nothing in the model"
     yield len(model.predict([])) == 0, "predict takes an empty list"
     for row, frame in zip(rows, frames, strict=True):
         is_sized = isinstance(row, str) or len(frame.tags) == len(row)
@@ -108,7 +112,7 @@ def _promises(estimator: Model, X: list[Any], y: list[Frame]) -> Iterator[tuple[
 def _copies(estimator: Model, model: Model, X: list[Any], y: list[Frame]) -> Iterator[Any]:
     if all(getattr(part, "random_state", 0) is not None for part in parts_of(estimator)):
         yield "a second fit", clone(estimator).fit(X[::2], y[::2]).fit(X, y)
-    if not any("<locals>" in type(part).__qualname__ for part in parts_of(model)):
+    if all(_is_importable(type(part)) for part in parts_of(model)):
         yield "a pickle", pickle.loads(pickle.dumps(model))
     own = [
         type(part) for part in parts_of(model) if not type(part).__module__.startswith("sklearn")
@@ -117,6 +121,10 @@ def _copies(estimator: Model, model: Model, X: list[Any], y: list[Frame]) -> Ite
         with tempfile.TemporaryDirectory() as folder:
             save(model, Path(folder, "model"))
             yield "a model file", load(Path(folder, "model"), allow_remote=True)
+
+
+def _is_importable(cls: type) -> bool:
+    return getattr(sys.modules.get(cls.__module__), cls.__name__, None) is cls
 
 
 def _raises(kind: type[Exception], function: Any, *arguments: Any) -> bool:
@@ -131,12 +139,11 @@ def _plain_parameters(model: Model) -> str:
     return repr({k: v for k, v in model.get_params().items() if not list(parts_of(v))})
 
 
-def _public_state(model: Model) -> dict[str, str | None]:
-    """Digest the attributes. Private ones may be caches, and parts have their own."""
+def _state(model: Model) -> dict[str, str | None]:
+    """Digest the plain attributes. A private one that appears later is taken for a cache."""
     return {
         name: joblib.hash(value) if _is_plain(value) else None
         for name, value in vars(unwrap(model)[1]).items()
-        if name[0] != "_"
     }
 
 

@@ -45,7 +45,7 @@ class Scorer:
         return METRICS[self.name](y, estimator.predict(X), sample_weight=sample_weight)
 
     def _accept_sample_weight(self) -> bool:
-        # A search with several scorers asks each of them this before it passes weights on.
+        # A search with weights and several scorers calls this, and has no public way to ask.
         return True
 
 
@@ -57,5 +57,24 @@ def scorer(name: str) -> Scorer:
     name : str
         ``"slot_f1"``, ``"strict_slot_f1"``, ``"token_accuracy"``, ``"intent_accuracy"``,
         ``"any_intent_accuracy"`` or ``"frame_accuracy"``.
+
+    Returns
+    -------
+    callable
+        It takes a fitted model, ``X``, ``y`` and any ``sample_weight``, and gives a number from 0
+        to 1. A search that holds it can be saved.
+
+    See Also
+    --------
+    slot_f1, intent_accuracy, frame_accuracy : The metrics, for predictions that you already have.
+    UtteranceFolds : Folds that keep copies of a text together.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> from sklearn.model_selection import cross_val_score
+    >>> X, y = ["to oslo", "to lima", "to bern", "to graz"], [["O", "B-city"]] * 4
+    >>> cross_val_score(cl.JointTagger(), X, y, cv=2, scoring=cl.scorer("slot_f1")).tolist()
+    [1.0, 1.0]
     """
     return Scorer(name)
