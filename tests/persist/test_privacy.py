@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 import crosslu as cl
 from tests import tiny
 from tests.persist.edits import Opened, nodes_in
+from tests.persist.fixtures import FOLDER
 from tests.toy import Mirror, mirrored, toy_corpus
 
 SECRET = ["tell", "zelda", "quillfeather", "that", "card", "4929175533018", "pays", "marmot"]
@@ -134,3 +135,10 @@ def test_a_model_that_translates_from_a_table_holds_it_once(strategy, tmp_path):
     strings = strings_in(tmp_path / "m")
     assert strings.count(UNSEEN) == 2  # One for each direction.
     assert not any(tmp_path.name in string for string in strings)
+
+
+@pytest.mark.parametrize("name", ["own_translator", "ported_train"])
+def test_saving_an_old_file_again_drops_its_texts(name, tmp_path):
+    old, text = FOLDER / "0.3.0" / f"{name}.crosslu", " ".join(max(X[:24], key=len).tokens)
+    cl.save(cl.load(old, Mirror() if name == "own_translator" else None), tmp_path / "new")
+    assert (text in strings_in(old), text in strings_in(tmp_path / "new")) == (True, False)
