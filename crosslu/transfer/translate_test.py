@@ -32,6 +32,7 @@ from crosslu.persist.state import Role, ensure
 from crosslu.tagger.estimator import parts_of
 from crosslu.tagger.wrapper import Wrapper
 from crosslu.text.conventions import CLOSING
+from crosslu.text.folding import unaccented
 from crosslu.text.inputs import like, splitter_in
 from crosslu.text.speller import Speller
 from crosslu.utils.cache import keeping_text
@@ -216,11 +217,17 @@ class TranslateTest(Wrapper):
         ranked = super().rank(translated, n)
         for row, of_row in links.items():
             distinct: dict[Frame, Hypothesis] = {}
+            guessed = self._guessed(utterances[row])
             for hypothesis in ranked[row]:
                 frame, origins = self._move(hypothesis.frame, of_row, utterances[row])
                 confidences = tuple(hypothesis.span_confidences[k] for k in origins)
                 spans = hypothesis.frame.spans
-                values = tuple(translated[row].value(*spans[k][1:]) for k in origins)
+                values = tuple(
+                    None
+                    if guessed.intersection(range(*span[1:]))
+                    else translated[row].value(*spans[k][1:])
+                    for span, k in zip(frame.spans, origins, strict=True)
+                )
                 moved = replace(
                     hypothesis, frame=frame, span_confidences=confidences, span_translations=values
                 )
@@ -284,6 +291,12 @@ class TranslateTest(Wrapper):
                     new = replace(new, columns=project_columns(old.columns, forth, len(new)))
                 translated[row], links[row] = new, of_row
         return translated, links
+
+    def _guessed(self, utterance: Utterance) -> set[int]:
+        """Return the tokens in which a letter is mended, and which may thus be another word."""
+        speller = self.spellers_.get(base_language(utterance.lang or ""), Speller())
+        pairs = enumerate(zip(utterance.tokens, speller.mend(utterance).tokens, strict=True))
+        return {k for k, (old, new) in pairs if old != new and unaccented(old) != unaccented(new)}
 
     def _mended(self, utterances: list[Utterance], code: str) -> list[Utterance]:
         """Mend the spelling, but not of a text that a table has as it is."""

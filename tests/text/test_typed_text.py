@@ -236,3 +236,10 @@ def test_compare_scores_each_change():
 
 def test_a_translation_loses_the_capital_of_a_dotted_i_whole():
     assert in_case_of("to istanbul", (("İstanbul'a", ()),)) == (("istanbul'a", ()),)
+
+
+def test_a_mended_value_is_given_no_translation():
+    model = cl.TranslateTest(cl.JointTagger(), Mirror(), languages=["xx"]).fit(X, y)
+    texts = Mirror().translate(["forecast for perth", "forecast for berth"], "en", "xx")
+    found = [parse.slots[0] for parse in cl.parse(model, texts, "xx")]
+    assert [(s.name, s.translation) for s in found] == [("place", "perth"), ("place", None)]

@@ -15,6 +15,7 @@ from crosslu.core.validation import tag_set
 from crosslu.neural.blstm.architecture import Architecture
 from crosslu.neural.blstm.lexicon import Lexicon, count_words, extended, spelling, word_key
 from crosslu.neural.blstm.network import Network
+from crosslu.neural.blstm.sharing import shares_characters, shares_encoder
 from crosslu.neural.blstm.vectors import read_vectors
 from crosslu.neural.training.corpus import EVERY_LANGUAGE, Corpus
 
@@ -102,8 +103,8 @@ def build(
             raise InputError(
                 f"word_dim is {size}, but the vectors have {sizes[lang]}: leave it out."
             )
-        sharers = corpora.values() if architecture.share.startswith("chars") else [corpus]
-        if architecture.share.startswith("chars") and old:
+        sharers = corpora.values() if shares_characters(architecture) else [corpus]
+        if shares_characters(architecture) and old:
             known_characters = next(iter(old.values())).characters
         else:
             known_characters = known.characters
@@ -118,7 +119,7 @@ def build(
             extended(known.intents, (f.intent for f in frames if f.intent is not None)),
             int(size),
         )
-    if architecture.share == "chars+encoder" and len({x.word_dim for x in lexicons.values()}) > 1:
+    if shares_encoder(architecture) and len({x.word_dim for x in lexicons.values()}) > 1:
         dims = ", ".join(f"{lang} {lexicon.word_dim}" for lang, lexicon in lexicons.items())
         raise InputError(
             f"A shared encoder needs one word dimension, got {dims}: use share='chars'."

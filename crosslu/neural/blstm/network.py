@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from crosslu.neural.blstm.architecture import Architecture
 from crosslu.neural.blstm.encoders import BLSTM, CharCNN, CharLSTM, look_up
 from crosslu.neural.blstm.lexicon import FIRST_CHARACTER, Batch, Lexicon
+from crosslu.neural.blstm.sharing import mix_shared, shares_characters, shares_encoder
 from crosslu.neural.dropout import Noise
 from crosslu.neural.heads import Heads, Outputs, Tagging
 
@@ -34,7 +35,7 @@ class Branch(Heads):
         self.chars = None if shared_chars else _char_encoder(a, lexicon)
         self.n_inputs = lexicon.word_dim + getattr(shared_chars or self.chars, "size", 0)
         self.blstm = BLSTM(self.n_inputs, a.hidden_size)
-        self.gate = nn.Linear(n_states, n_states) if a.share == "chars+encoder" else None
+        self.gate = nn.Linear(n_states, n_states) if shares_encoder(a) else None
         self.add_heads(n_states, lexicon, a.crf, a.attention_dim)
 
     def embed(self, words: Tensor) -> Tensor:
@@ -48,23 +49,19 @@ class Branch(Heads):
 
 
 class Network(Tagging):
-    """Characters and words, a BLSTM, and heads for tags and intents; one branch per lexicon.
-
-    With a shared BLSTM, ``combined = specific + shared``, ``g = sigmoid(W combined + b)``, and the
-    heads see ``g * combined + (1 - g) * specific`` (equations 8 to 10).
-    """
+    """Characters and words, a BLSTM, and heads for tags and intents; one branch per lexicon."""
 
     def __init__(
         self, architecture: Architecture, lexicons: Sequence[Lexicon], seed: int = 0
     ) -> None:
         super().__init__()
         with torch.random.fork_rng(devices=[]):  # The constructors draw from the global generator.
-            shares_chars = architecture.share.startswith("chars")
+            shares_chars = shares_characters(architecture)
             self.chars = _char_encoder(architecture, lexicons[0]) if shares_chars else None
             branches = [Branch(architecture, lexicon, self.chars) for lexicon in lexicons]
             self.branches = nn.ModuleList(branches)
             self.blstm = None
-            if architecture.share == "chars+encoder":
+            if shares_encoder(architecture):
                 self.blstm = BLSTM(branches[0].n_inputs, architecture.hidden_size)
         self.float()._initialise(torch.Generator().manual_seed(seed))
 
@@ -77,8 +74,7 @@ class Network(Tagging):
         inputs = noise(inputs)
         states = branch.blstm(inputs, batch.mask)
         if self.blstm is not None and branch.gate is not None:
-            shared = self.blstm(inputs, batch.mask)
-            states = states + branch.gate(states + shared).sigmoid() * shared
+            states = mix_shared(states, self.blstm(inputs, batch.mask), branch.gate)
         return branch.read(noise(states), batch.mask)
 
     @torch.no_grad()
