@@ -11,6 +11,7 @@ from crosslu.corpora.source import Source, spread
 from crosslu.corpora.tag_schemes import are_tags
 
 _LOCALE = re.compile(r"[a-z]{2}[-_][A-Z]{2}")
+_NAMES_LABELS = re.compile(r"(?i)inten[tcz]|label|[ck]at[eé]gor|[ck]lass?e?$")
 _FIELD_OF_KIND = {"tags": "tags", "spans": "slots", "tree": "marked"}
 
 
@@ -88,7 +89,11 @@ def _is_data(found: dict[str, list[str]], whole: dict[str, list[str]]) -> bool:
         _look(texts[0]) == _look(t) for t in texts[1:] or texts
     )
     is_like = len(set(map(_look, filter(None, counts)))) == 1
-    return counts[first["intent"]] > 1 or (is_long and is_like and counts.total() < 20)
+    # A header's cell is the one label that never comes again, or reads like the name of a column.
+    stands_out = len(counts) > 1 and list(counts.values()).count(1) == 1
+    is_header = stands_out or _NAMES_LABELS.match(first["intent"])
+    is_tiny_data = is_long and is_like and counts.total() < 20 and not is_header
+    return counts[first["intent"]] > 1 or is_tiny_data
 
 
 def _look(cell: str) -> tuple[bool, bool]:
