@@ -110,6 +110,7 @@ class SimAligner(Connecting, Aligner):
         check_number("hubness", self.hubness, 0, 2)
         check_number("layer", self.layer, 1, whole=True)
         require("ctranslate2", "SimAligner")
+        require("transformers", "SimAligner")
         name = _MODELS.get(str(self.model), self.model)
         model = Pretrained.find(name, "SimAligner", self._may_connect or name in _MODELS.values())
         return _encoder(model, int(self.layer), self.precision, self.device)

@@ -1,5 +1,6 @@
 """Words as the pieces of a pretrained encoder, in windows that it can read."""
 
+import json
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from crosslu.persist.registry import register
 from crosslu.text.atoms import join_tokens
 
 _MOST_PIECES = 512
+_UNKNOWN = ("[UNK]", "<unk>")
 _LONGEST_RUN = 80  # Characters. WordPiece gives up on a word of more than 100.
 
 
@@ -56,12 +58,23 @@ class Pieces:
     @classmethod
     def of(cls, model: Pretrained) -> "Pieces":
         """Return those of a model of BERT's kind."""
-        tokenizer, config = model.shared("AutoTokenizer"), model.shared("AutoConfig")
-        special = tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.unk_token_id
-        if None in special or not hasattr(tokenizer, "backend_tokenizer"):
-            raise InputError(f"{model.name} is no encoder of BERT's kind: use one such as XLM-R.")
-        size = min(_MOST_PIECES, config.max_position_embeddings - 2 * (config.model_type != "bert"))
-        return cls(tokenizer.backend_tokenizer.to_str(), *special, size)
+        text = model.text("tokenizer.json")
+        if text is None:
+            made = getattr(model.shared("AutoTokenizer"), "backend_tokenizer", None)
+            text = made.to_str() if made else "{}"
+        config = json.loads(model.text("config.json") or "{}")
+        try:
+            backend = _parsed(text)
+            opening, closing = backend.encode("").ids
+            (unknown, *_) = (k for k in map(backend.token_to_id, _UNKNOWN) if k is not None)
+            size = config["max_position_embeddings"] - 2 * (config["model_type"] != "bert")
+        except Exception:  # The tokenizer raises no narrower kind.
+            raise InputError(
+                f"{model.name} is no encoder of BERT's kind: use one such as XLM-R."
+            ) from None
+        pieces = cls(backend.to_str(), opening, closing, unknown, min(_MOST_PIECES, size))
+        vars(pieces)["_backend"] = backend
+        return pieces
 
     def split(self, sentences: Sequence[Sequence[str]]) -> list[list[list[int]]]:
         """Return the pieces of each word of each sentence: at least one, and not very many."""
@@ -121,16 +134,20 @@ class Pieces:
 
     @cached_property
     def _backend(self) -> Any:
-        from tokenizers import Tokenizer
-
-        backend = Tokenizer.from_str(self.tokenizer)
-        backend.no_truncation()
-        backend.no_padding()
-        backend.encode_special_tokens = True  # A user's "[SEP]" is text.
-        return backend
+        return _parsed(self.tokenizer)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_backend"}
+
+
+def _parsed(tokenizer: str) -> Any:
+    from tokenizers import Tokenizer
+
+    backend = Tokenizer.from_str(tokenizer)
+    backend.no_truncation()
+    backend.no_padding()
+    backend.encode_special_tokens = True  # A user's "[SEP]" is text.
+    return backend
 
 
 def _unspaced(words: Sequence[str]) -> Iterator[tuple[str, ...]]:

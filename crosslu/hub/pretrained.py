@@ -12,7 +12,9 @@ from pathlib import Path
 from threading import RLock
 from typing import Any
 
+import numpy as np
 from filelock import FileLock
+from safetensors import safe_open
 
 from crosslu.core.errors import CrossluError, InputError
 from crosslu.utils.cache import cache_folder
@@ -47,7 +49,7 @@ class Pretrained:
     @classmethod
     def find(cls, model: Any, needed_by: str, may_download: bool = True) -> "Pretrained":
         """Return the version that is on this machine, or else the hub's latest."""
-        require("transformers", needed_by)
+        require("huggingface_hub", needed_by)
         from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
         if not isinstance(model, (str, os.PathLike)):
@@ -66,10 +68,46 @@ class Pretrained:
 
     def load(self, kind: str, **options: Any) -> Any:
         """Return a new object of a transformers class such as ``AutoModel``."""
+        require("transformers", f"Loading {self.name}")
         import transformers
 
         with _failing(self.name), _quiet(), _one_download():
             return getattr(transformers, kind).from_pretrained(self.name, **self._where, **options)
+
+    def file(self, name: str) -> Path | None:
+        """Return one of the model's files, or None if it has none of that name."""
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub.errors import RemoteEntryNotFoundError
+
+        if Path(self.name).is_absolute():
+            return path if (path := Path(self.name, name)).is_file() else None
+        with _failing(self.name):
+            known = try_to_load_from_cache(self.name, name, revision=self.version)
+            if known is not None:  # The cache also remembers what is missing.
+                return Path(known) if isinstance(known, str) else None
+            where = {"revision": self.version, "local_files_only": not self.may_download}
+            try:
+                return Path(hf_hub_download(self.name, name, **where))  # type: ignore[call-overload]
+            except RemoteEntryNotFoundError:
+                return None
+
+    def text(self, name: str) -> str | None:
+        """Return what one of the model's files says, or None if it has none of that name."""
+        path = self.file(name)
+        with _failing(self.name):
+            return None if path is None else path.read_text("utf-8")
+
+    def arrays(self) -> list[tuple[str, np.ndarray]]:
+        """Return the weights with their names. The usual safetensors file needs no torch."""
+        path = self.file("model.safetensors")
+        with _failing(self.name):
+            if path is not None:
+                with safe_open(path, "numpy") as file:
+                    names = file.keys()
+                    if all(file.get_slice(name).get_dtype() != "BF16" for name in names):
+                        return [(name, file.get_tensor(name)) for name in names]
+            state = self.load("AutoModel", dtype="float32").state_dict()
+            return [(name, tensor.numpy()) for name, tensor in state.items()]
 
     def shared(self, kind: str) -> Any:
         """Return what ``load`` does, but the same object each time."""

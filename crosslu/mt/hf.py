@@ -161,6 +161,7 @@ def _default(source: str, target: str) -> tuple[Pretrained, str]:
 def _first_found(
     choices: list[Choice], source: str, target: str, may_download: bool
 ) -> tuple[Pretrained, str]:
+    require("transformers", "HFTranslator")
     for name, own in choices:
         try:
             return Pretrained.find(name, "HFTranslator", may_download), own

@@ -2,8 +2,4 @@
 
 import lazy_loader
 
-from crosslu.utils.optional import require
-
-require("torch", "crosslu.neural")
-
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

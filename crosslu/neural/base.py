@@ -4,7 +4,7 @@ from abc import abstractmethod
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -15,17 +15,18 @@ from crosslu.core.protocols import Texts
 from crosslu.core.tags import respell
 from crosslu.core.utterance import Utterance
 from crosslu.core.validation import Labels
-from crosslu.neural.devices import choose_device
-from crosslu.neural.heads import Tagging
-from crosslu.neural.predictor import Predictor
+from crosslu.neural.predictor import Predictor, Runner
 from crosslu.neural.training.corpus import Rows, lexicon_names
-from crosslu.neural.training.trainer import Trainer
 from crosslu.persist.state import Role, ensure
 from crosslu.tagger.base import BaseTagger, frame_score
 from crosslu.tagger.estimator import object_array
 from crosslu.text.inputs import check_training
 from crosslu.text.speller import Speller
 from crosslu.text.splitter import Splitter
+
+if TYPE_CHECKING:  # A model may predict where there is no torch.
+    from crosslu.neural.heads import Tagging
+    from crosslu.neural.training.trainer import Trainer
 
 
 class NeuralTagger(BaseTagger):
@@ -42,7 +43,7 @@ class NeuralTagger(BaseTagger):
     best_epoch_: int
 
     @abstractmethod
-    def _network(self) -> Tagging:
+    def _network(self) -> "Tagging":
         """Build the fitted network, on the CPU."""
 
     def marginals(self, utterances: list[Utterance]) -> list[np.ndarray]:
@@ -91,10 +92,14 @@ class NeuralTagger(BaseTagger):
         self._check_fitted()
         key, predictor = vars(self).get("_cached", (None, None))
         if key != (self.device, self.constrain):
-            network = self._network().to(choose_device(self.device, must_exist=False))
-            predictor = Predictor(network, self.lexicons_, self.primary_, self.constrain)
+            predictor = Predictor(self._runner(), self.lexicons_, self.primary_, self.constrain)
             self._cached = (self.device, self.constrain), predictor
         return predictor
+
+    def _runner(self) -> Runner:
+        from crosslu.neural.torch_runner import TorchRunner
+
+        return TorchRunner(self._network(), self.device)
 
     def _seed(self) -> int:
         if self.random_state is None:
@@ -112,24 +117,25 @@ class NeuralTagger(BaseTagger):
 
     def _train(
         self,
-        trainer: Trainer,
+        trainer: "Trainer",
         lexicons: dict[str, Any],
         primary: str,
         dev: Rows,
         labels: Labels,
         checkpoint: Path | None = None,
     ) -> None:
-        def score(candidate: Tagging) -> float:
-            found = Predictor(candidate, lexicons, primary, self.constrain).frames(
-                [u for u, _ in dev]
-            )
+        from crosslu.neural.torch_runner import TorchRunner
+
+        def score(candidate: "Tagging") -> float:
+            predictor = Predictor(TorchRunner(candidate), lexicons, primary, self.constrain)
+            found = predictor.frames([u for u, _ in dev])
             return frame_score([f for _, f in dev], found, labels.scheme)
 
         self._keep(trainer.run(score if dev else None, checkpoint))
         self.lexicons_, self.primary_ = lexicons, primary
         self.history_, self.best_epoch_ = trainer.history, trainer.best_epoch
 
-    def _keep(self, network: Tagging) -> None:
+    def _keep(self, network: "Tagging") -> None:
         self.__dict__.pop("_cached", None)
         self.weights_ = {k: v.numpy(force=True).copy() for k, v in network.state_dict().items()}
 

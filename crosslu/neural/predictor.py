@@ -1,23 +1,37 @@
-"""Running a trained network over utterances."""
+"""From a trained network's scores to answers."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from itertools import accumulate
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-import torch
 
 from crosslu.chain import Chain
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.ranking import IntentRanking, rankings
 from crosslu.core.utterance import Utterance
-from crosslu.neural.devices import running_on
-from crosslu.neural.dropout import Noise
-from crosslu.neural.heads import Tagging
 from crosslu.neural.training.corpus import lexicon_names
 from crosslu.tagger.decoder import Decoder
 
-_TOKENS_AT_ONCE = {"cpu": 1024, "cuda": 1 << 15}
+
+class Scores(NamedTuple):
+    """A network's outputs for some rows, whose tokens lie end to end."""
+
+    n_rows: int
+    tags: np.ndarray  # [token, tag]
+    intents: np.ndarray | None  # [row, intent], as probabilities.
+    attention: np.ndarray | None  # [token]
+
+
+class Runner(Protocol):
+    """What runs a network, which has a branch for each lexicon."""
+
+    def chain(self, branch: int) -> Chain | None:
+        """Return the scores of transitions, if the branch has a CRF."""
+
+    def run(self, branch: int, lexicon: Any, utterances: Sequence[Utterance]) -> Iterator[Scores]:
+        """Score utterances in their order, which is the longest first."""
 
 
 class _Scored(NamedTuple):
@@ -35,15 +49,11 @@ class Predictor:
     """Predicts with a network as it now is."""
 
     def __init__(
-        self, network: Tagging, lexicons: Mapping[str, Any], primary: str, constrain: bool
+        self, runner: Runner, lexicons: Mapping[str, Any], primary: str, constrain: bool
     ) -> None:
-        self.network, self.lexicons, self.primary = network, lexicons, primary
-        self.device, self.decoders = next(network.parameters()).device, {}
-        for (name, lexicon), branch in zip(lexicons.items(), network.branches, strict=True):
-            chain = Chain(np.zeros((len(lexicon.labels),) * 2, np.float32))
-            if crf := branch.crf:
-                parts = crf.transitions, crf.start_transitions, crf.end_transitions
-                chain = Chain(*(part.numpy(force=True) for part in parts))
+        self.runner, self.lexicons, self.primary, self.decoders = runner, lexicons, primary, {}
+        for branch, (name, lexicon) in enumerate(lexicons.items()):
+            chain = runner.chain(branch) or Chain(np.zeros((len(lexicon.labels),) * 2, np.float32))
             self.decoders[name] = Decoder(lexicon.labels, chain, constrain)
 
     def frames(self, utterances: Sequence[Utterance]) -> list[Frame]:
@@ -89,32 +99,17 @@ class Predictor:
 
     def _score(self, utterances: Sequence[Utterance]) -> Iterator[_Scored]:
         names = lexicon_names(utterances, list(self.lexicons), self.primary)
-        for (name, lexicon), branch in zip(
-            self.lexicons.items(), self.network.branches, strict=True
-        ):
+        for branch, (name, lexicon) in enumerate(self.lexicons.items()):
             rows = [row for row, other in enumerate(names) if other == name]
             rows.sort(key=lambda row: -len(utterances[row].tokens))
-            encoded, first = lexicon.encode([utterances[row] for row in rows], self.device), 0
-            lengths = [len(utterances[row].tokens) for row in rows]
-            while first < len(rows):
-                n_steps = max(1, lengths[first])
-                stop = min(
-                    len(rows),
-                    first + max(1, _TOKENS_AT_ONCE.get(self.device.type, 8192) // n_steps),
-                )
-                with running_on(self.device), torch.inference_mode():
-                    batch = encoded.batch(torch.arange(first, stop, device=self.device), n_steps)
-                    emissions, scores, attention = self.network(branch, batch, Noise())
-                    intents: Sequence[IntentRanking | None] = [None] * (stop - first)
-                    if scores is not None:
-                        intents = rankings(lexicon.intents, scores.softmax(1).cpu().numpy())
-                        attention = attention[batch.mask].cpu().numpy()
-                    tokens = (
-                        emissions[batch.mask].cpu().numpy(),
-                        np.cumsum([0, *lengths[first:stop]]),
-                    )
-                yield _Scored(rows[first:stop], self.decoders[name], *tokens, intents, attention)
-                first = stop
+            first, decoder = 0, self.decoders[name]
+            for scores in self.runner.run(branch, lexicon, [utterances[row] for row in rows]):
+                some, first = rows[first : first + scores.n_rows], first + scores.n_rows
+                offsets = np.array([0, *accumulate(len(utterances[row].tokens) for row in some)])
+                intents: Sequence[IntentRanking | None] = [None] * len(some)
+                if scores.intents is not None:
+                    intents = rankings(lexicon.intents, scores.intents)
+                yield _Scored(some, decoder, scores.tags, offsets, intents, scores.attention)
 
 
 def _in_order(found: dict[int, Any]) -> list[Any]:

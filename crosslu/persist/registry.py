@@ -37,6 +37,7 @@ _NAMES_IN = {
     "features.templates": "TemplateFeatures",
     "features.vocabulary": "Template Vocabulary",
     "features.window": "WindowFeatures",
+    "hub.onnx_encoder": "OnnxEncoder",
     "hub.pieces": "Pieces",
     "intents.joint": "JointTagger",
     "intents.sentence_features": "SentenceFeatures",

@@ -6,6 +6,10 @@ from crosslu.core.errors import MissingDependencyError
 
 _EXTRA_OF = {
     "torch": "neural",
+    "huggingface_hub": "encoder",
+    "onnx": "encoder",
+    "onnxruntime": "encoder",
+    "tokenizers": "encoder",
     "transformers": "mt",
     "ctranslate2": "mt",
     "wordfreq": "mt",

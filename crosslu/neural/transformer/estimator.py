@@ -4,10 +4,9 @@ import os
 from collections import Counter
 from copy import copy
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import torch
 
 from crosslu.core.limits import MAX_CHARACTERS
 from crosslu.core.parameters import check_number
@@ -16,23 +15,25 @@ from crosslu.core.tags import OUTSIDE, openers
 from crosslu.core.validation import tag_set
 from crosslu.hub.pieces import Pieces
 from crosslu.hub.pretrained import LABSE, Pretrained
+from crosslu.hub.quantisation import pack, unpack
 from crosslu.neural.base import NeuralTagger, dev_rows
-from crosslu.neural.devices import choose_device, running_on, seeded
+from crosslu.neural.predictor import Runner
 from crosslu.neural.training.corpus import EVERY_LANGUAGE, Corpus, arrange
-from crosslu.neural.training.joint_loss import Task
 from crosslu.neural.training.recipe import Recipe
-from crosslu.neural.training.trainer import Trainer
 from crosslu.neural.transformer.lexicon import PieceLexicon
-from crosslu.neural.transformer.network import PretrainedNetwork, safe_settings
-from crosslu.neural.transformer.probe import probe_intents
-from crosslu.neural.transformer.tag_head import prime_transitions
+from crosslu.neural.transformer.onnx_runner import OnnxRunner
 from crosslu.persist.registry import register
 from crosslu.text.inputs import check_training, for_training
 from crosslu.utils.consent import Connecting
+from crosslu.utils.optional import is_installed, require
 from crosslu.utils.progress import show_progress
+
+if TYPE_CHECKING:  # A model may predict where there is no torch.
+    from crosslu.neural.transformer.network import PretrainedNetwork
 
 _MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _FEWEST_OF_AN_INTENT = 5
+_FOR_A_GPU = ("torch", "transformers")
 
 
 @register("TransformerCRF")
@@ -40,7 +41,8 @@ class TransformerCRF(Connecting, NeuralTagger):
     """Fine-tunes a pretrained encoder under the heads and the CRF layer of ``BLSTMCRF``.
 
     With a multilingual encoder, it works in other languages than it was trained in. It gives one
-    tag for each word, and reads long input in overlapping windows. A saved model holds the encoder.
+    tag for each word, and reads long input in overlapping windows. A saved model holds the encoder
+    in 8 bits, and answers without torch.
 
     Parameters
     ----------
@@ -52,7 +54,7 @@ class TransformerCRF(Connecting, NeuralTagger):
     max_epochs : int, default=20
         The most passes over the rows.
     device : str, default="auto"
-        "cpu", "cuda" or the like. "auto" takes a GPU if there is one.
+        "cpu", "cuda" or the like. "auto" trains on a GPU if there is one, and predicts on the CPU.
     random_state : int or None, default=0
         Draws the first weights of the heads, and the order of the rows.
     n_layers : int or float, default=1.0
@@ -150,6 +152,15 @@ class TransformerCRF(Connecting, NeuralTagger):
         y_val: Annotations | None = None,
     ) -> Self:
         """Fine-tune. With a dev set or a held-out part, keep the epoch that scores best on it."""
+        for package in ("transformers", "torch", "onnx", "onnxruntime"):
+            require(package, "Fitting a TransformerCRF")
+        from crosslu.neural.devices import choose_device, running_on, seeded
+        from crosslu.neural.training.joint_loss import Task
+        from crosslu.neural.training.trainer import Trainer
+        from crosslu.neural.transformer.network import PretrainedNetwork
+        from crosslu.neural.transformer.probe import probe_intents
+        from crosslu.neural.transformer.tag_head import prime_transitions
+
         recipe, seed = self._recipe(), self._seed()
         device = choose_device(self.device, must_exist=True)
         utterances, labels = check_training(X, y, sample_weight)
@@ -183,6 +194,7 @@ class TransformerCRF(Connecting, NeuralTagger):
             if probed.frames:
                 probe_intents(network, lexicon, probed)
                 self._keep(network)
+        self.weights_ = pack(self.weights_)
         # The encoder knows words that the corpus lacks, so one is mended only where it fits.
         self.settings_, self.speller_ = settings, replace(speller, long=MAX_CHARACTERS)
         self._remember(labels, splitter)
@@ -190,6 +202,8 @@ class TransformerCRF(Connecting, NeuralTagger):
 
     def _settings(self, model: Pretrained) -> tuple[dict[str, Any], int]:
         """Return the settings of the encoder as it is cut, and how many layers stay as they are."""
+        from crosslu.neural.transformer.network import safe_settings
+
         config = copy(model.shared("AutoConfig"))
         safe_settings(config.to_dict())
         depth = config.num_hidden_layers
@@ -212,7 +226,21 @@ class TransformerCRF(Connecting, NeuralTagger):
             **{name: getattr(self, name) for name in own},
         )
 
-    def _network(self) -> PretrainedNetwork:
+    def _runner(self) -> Runner:
+        # Only a GPU that is asked for by name is worth the seconds that importing torch takes.
+        if str(self.device) not in ("auto", "cpu") and all(map(is_installed, _FOR_A_GPU)):
+            from crosslu.neural.devices import choose_device
+
+            if choose_device(self.device, must_exist=False).type != "cpu":
+                return super()._runner()
+        return OnnxRunner(self.settings_, self.weights_, self.lexicons_[EVERY_LANGUAGE])
+
+    def _network(self) -> "PretrainedNetwork":
+        import torch
+
+        from crosslu.neural.devices import seeded
+        from crosslu.neural.transformer.network import PretrainedNetwork
+
         has_crf = any(".crf." in name for name in self.weights_)
         lexicon, shares_tags = (
             self.lexicons_[EVERY_LANGUAGE],
@@ -220,7 +248,8 @@ class TransformerCRF(Connecting, NeuralTagger):
         )
         with seeded(0, torch.device("cpu")):
             network = PretrainedNetwork(self.settings_, lexicon, has_crf, shares_tags)
-        state = {k: torch.from_numpy(np.require(v, None, "W")) for k, v in self.weights_.items()}
+        weights = unpack(self.weights_)
+        state = {k: torch.from_numpy(np.require(v, None, "W")) for k, v in weights.items()}
         network.table = state["table"]
         network.load_state_dict(state, assign=True)
         return network.eval()

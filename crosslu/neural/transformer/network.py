@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
 from crosslu.core.errors import InputError
+from crosslu.hub.architecture import KINDS, Architecture, plain_settings
 from crosslu.hub.pretrained import Pretrained
 from crosslu.neural.dropout import Noise
 from crosslu.neural.heads import Heads, Outputs, Tagging
@@ -16,26 +17,19 @@ from crosslu.neural.transformer.lexicon import PieceBatch, PieceLexicon
 from crosslu.neural.transformer.tag_head import SharedTags
 from crosslu.utils.optional import require
 
-_KINDS = ("bert", "camembert", "distilbert", "electra", "roberta", "xlm-roberta")
-_AFTER_PADDING = ("camembert", "roberta", "xlm-roberta")  # Where their positions begin.
-_WORDS_ALLOWED = ("model_type", "hidden_act", "activation")
 _ATTENTION_DIM = 100
 _HEAD_RATE = 20.0  # The heads begin from nothing, so they learn this much faster.
 _PIECES_ON_A_CPU, _PIECES_ON_A_GPU = 2048, 8192  # At once.
 
 
 def safe_settings(config: dict[str, Any]) -> dict[str, Any]:
-    """Keep an encoder's sizes and kind. Other entries could name code to fetch."""
-    if config.get("model_type") not in _KINDS:
+    """Return the ``plain_settings`` of an encoder that can read rows laid end to end."""
+    if config.get("model_type") not in (kinds := [kind for kind in KINDS if kind != "mpnet"]):
         raise InputError(
-            f"TransformerCRF takes the encoders {', '.join(_KINDS)}; "
+            f"TransformerCRF takes the encoders {', '.join(kinds)}; "
             f"got {config.get('model_type')!r:.40}."
         )
-    return {
-        name: value
-        for name, value in config.items()
-        if (isinstance(value, (int, float)) and name[0] != "_") or name in _WORDS_ALLOWED
-    }
+    return plain_settings(config)
 
 
 class PretrainedNetwork(Tagging):
@@ -59,7 +53,7 @@ class PretrainedNetwork(Tagging):
         config = AutoConfig.for_model(**safe_settings(settings) | unused)
         self.encoder = AutoModel.from_config(config, dtype=torch.float32).eval()
         self.encoder.pooler = None
-        self.first_position = config.pad_token_id + 1 if config.model_type in _AFTER_PADDING else 0
+        self.first_position = Architecture.of(settings).first_position
         self.encoder.get_input_embeddings().requires_grad_(False)
         self.register_buffer("table", torch.zeros(0))
         heads = Heads()
