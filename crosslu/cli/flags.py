@@ -34,6 +34,9 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 AllowLoss = Annotated[
     bool, Option("--allow-loss", help="Write even if the format cannot hold everything.")
 ]
+Accept = Annotated[
+    float, Option(min=0, max=1, help="The share of in-scope input that counts as understood.")
+]
 AllowRemote = Annotated[
     bool, Option("--allow-remote", help="Let the model contact the services that its file names.")
 ]

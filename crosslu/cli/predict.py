@@ -9,6 +9,7 @@ from typer import Argument, Exit
 
 import crosslu
 from crosslu.cli.flags import (
+    Accept,
     AllowRemote,
     Encoding,
     Lang,
@@ -26,6 +27,7 @@ def predict(
         Path, Argument(metavar="FILE", help="One text per line; - is standard input.")
     ] = Path("-"),
     lang: Lang = None,
+    accept: Accept = 0.95,
     encoding: Encoding = "utf-8",
     allow_remote: AllowRemote = False,
 ) -> None:
@@ -45,10 +47,12 @@ def predict(
         loaded = crosslu.load(model, allow_remote=allow_remote)
         if lang is None:
             warn_of_unstated_language(loaded)
-        crosslu.parse(loaded, [""], lang)  # A language that the model lacks is no line's fault.
+        crosslu.parse(loaded, [""], lang, accept=accept)  # A wrong option is no line's fault.
         has_failed = False
         for batch in stream_lines(stream, name, encoding):
-            parses = iter(parse_each(loaded, [t for _, t in batch if isinstance(t, str)], lang))
+            parses = iter(
+                parse_each(loaded, [t for _, t in batch if isinstance(t, str)], lang, accept)
+            )
             answers = []
             for number, line in batch:
                 outcome = next(parses) if isinstance(line, str) else line

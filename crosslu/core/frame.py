@@ -84,6 +84,8 @@ class Hypothesis:
         Each span's value in the model's own language, where the utterance was translated.
     intent_ranking : sequence of (str, float)
         Every intent with its probability, best first. By default, the frame's own alone.
+    familiarity : float, default=1.0
+        The share of in-scope input that would look stranger to the model than this row does.
 
     See Also
     --------
@@ -102,6 +104,7 @@ class Hypothesis:
     intent_confidence: float | None = None
     span_translations: Sequence[str | None] | None = None
     intent_ranking: Sequence[tuple[str, float]] = field(default=(), repr=False)
+    familiarity: float = field(default=1.0, repr=False)
 
     def __post_init__(self) -> None:
         if self.frame.intent is not None and not self.intent_ranking:
@@ -113,7 +116,13 @@ class Hypothesis:
         intent, confidence = IntentRanking.of(ranking).best if ranking else (None, None)
         frame, values = Frame(self.frame.tags, intent), self.span_translations
         return Hypothesis(
-            frame, self.probability, self.span_confidences, confidence, values, ranking
+            frame,
+            self.probability,
+            self.span_confidences,
+            confidence,
+            values,
+            ranking,
+            self.familiarity,
         )
 
 

@@ -61,13 +61,15 @@ class Parse:
     text : str
         As the user wrote it.
     intent : str or None
-        The most probable one, or ``None`` from a model without intents.
+        The most probable one. ``None`` from a model without intents, or for a text with no words.
     confidence : float
         The probability of the intent or, from a model without intents, of the whole tag sequence.
     slots : list of Slot
         From left to right.
     intent_ranking : sequence of (str, float)
         Every intent with its probability, best first.
+    understood : bool
+        False when the model takes the text to be outside what it was trained for.
 
     See Also
     --------
@@ -85,6 +87,7 @@ class Parse:
     confidence: float
     slots: list[Slot]
     intent_ranking: Sequence[tuple[str, float]] = field(default=(), repr=False)
+    understood: bool = True
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields, with the ten best intents, ready for ``json.dumps``."""
@@ -92,6 +95,7 @@ class Parse:
             "text": self.text,
             "intent": self.intent,
             "confidence": self.confidence,
+            "understood": self.understood,
             "slots": [slot.to_dict() for slot in self.slots],
             "intent_ranking": list(map(list, self.intent_ranking[:_RANKED_IN_JSON])),
         }

@@ -100,9 +100,10 @@ def _promises(estimator: Model, X: list[Any], y: list[Frame]) -> Iterator[tuple[
         yield 0 < len(ranked) <= 3 and ranked[0].frame == frame, "nbest begins with predict's frame"
         yield chances == sorted(chances, reverse=True), "nbest gives the best first"
         yield min(chances) >= 0 and sum(chances) < 1.001, "nbest gives probabilities"
-        yield parsed.intent == frame.intent, "parse gives the intent of predict"
+        is_blank = parsed.intent is None and not parsed.understood
+        yield is_blank or parsed.intent == frame.intent, "parse gives the intent of predict"
         first = next((name for name, _ in parsed.intent_ranking), None)
-        yield first == frame.intent, "the ranking of intents begins with the intent"
+        yield first == parsed.intent, "the ranking of intents begins with the intent"
         is_shaped = marginals.shape == (len(frame.tags), len(tagger.classes_))
         yield is_shaped and np.allclose(marginals.sum(axis=1), 1), "each token's marginals sum to 1"
     for how, twin in _copies(estimator, model, X, y):

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Hypothesis
+from crosslu.core.parameters import check_number
 from crosslu.core.parse import Parse, Slot
 from crosslu.core.protocols import Model, Texts
 from crosslu.core.utterance import Utterance
@@ -107,7 +108,12 @@ def nbest(model: Model, X: Texts, n: int) -> list[list[Hypothesis]]:
 
 
 def parse(
-    model: Model, texts: Texts, lang: str | None = None, *, now: datetime | None = None
+    model: Model,
+    texts: Texts,
+    lang: str | None = None,
+    *,
+    now: datetime | None = None,
+    accept: float = 0.95,
 ) -> list[Parse]:
     """Return the intent and slots of each text, with offsets and confidences.
 
@@ -121,6 +127,9 @@ def parse(
         The language of the texts that state none.
     now : datetime, optional
         The user's time, from which a ``ValueResolver`` counts "tomorrow". By default, the clock's.
+    accept : float, default=0.95
+        The share of in-scope input that is to count as ``understood``. With less, more of the
+        off-topic input is turned away.
 
     Returns
     -------
@@ -141,6 +150,7 @@ def parse(
     """
     if not (now is None or isinstance(now, datetime)):
         raise InputError(f"now must be a datetime, or None; got {now!r:.60}.")
+    check_number("accept", accept, 0, 1)
     splitter = splitter_of(model)
 
     def read(row: Any) -> Reading:
@@ -153,11 +163,16 @@ def parse(
 
     readings = convert_rows(as_rows(texts, "texts"), read, "texts")
     best = nbest(model, Batch([reading.utterance for reading in readings], splitter), 1)
-    parses = [_parse(reading, ranked[0]) for reading, ranked in zip(readings, best, strict=True)]
+    parses = [
+        _parse(reading, ranked[0], accept)
+        if splitter.has_words(reading.utterance)
+        else Parse(reading.text, None, 0.0, [], (), False)
+        for reading, ranked in zip(readings, best, strict=True)
+    ]
     return unwrap(model)[1].resolve(parses, [r.utterance.lang for r in readings], now)
 
 
-def _parse(reading: Reading, best: Hypothesis) -> Parse:
+def _parse(reading: Reading, best: Hypothesis, accept: float) -> Parse:
     text, slots = reading.text, []
     for k, span in enumerate(best.frame.spans):
         start, end = reading.value(span.start, span.end)
@@ -165,4 +180,5 @@ def _parse(reading: Reading, best: Hypothesis) -> Parse:
         translation = best.span_translations[k] if best.span_translations else None
         slots.append(Slot(span.name, text[start:end], start, end, confidence, translation))
     overall = best.probability if best.intent_confidence is None else best.intent_confidence
-    return Parse(text, best.frame.intent, float(overall), slots, best.intent_ranking)
+    understood = bool(best.familiarity > 1 - accept)
+    return Parse(text, best.frame.intent, float(overall), slots, best.intent_ranking, understood)

@@ -14,12 +14,14 @@ Outcome = Parse | CrossluError
 _ROW = re.compile(r"^(?:\w+, row 0:|Row 0) ")
 
 
-def parse_each(model: Model, texts: Sequence[str], lang: str | None = None) -> list[Outcome]:
+def parse_each(
+    model: Model, texts: Sequence[str], lang: str | None = None, accept: float = 0.95
+) -> list[Outcome]:
     """Parse texts as one batch, and halve a batch that fails until each fault stands alone."""
     try:
-        return [*parse(model, texts, lang)] if texts else []
+        return [*parse(model, texts, lang, accept=accept)] if texts else []
     except CrossluError as error:
         if len(texts) == 1:
             return [type(error)(_ROW.sub("", str(error)))]
     halves = texts[: len(texts) // 2], texts[len(texts) // 2 :]
-    return [outcome for half in halves for outcome in parse_each(model, half, lang)]
+    return [outcome for half in halves for outcome in parse_each(model, half, lang, accept)]

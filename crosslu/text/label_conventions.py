@@ -15,8 +15,9 @@ _FEWEST_SIGHTINGS, _ONE_INTENT = 3, 0.8
 def learn_marks(
     utterances: Sequence[Utterance], frames: Sequence[Frame]
 ) -> dict[str, frozenset[str]]:
-    """Return the ``kept`` and ``clinging`` of a ``Splitter``."""
+    """Return the ``kept``, ``clinging`` and ``wordlike`` of a ``Splitter``."""
     kept: set[str] = set()
+    wordlike: set[str] = set()
     inside: Counter[str] = Counter()
     intents: defaultdict[str, Counter[str | None]] = defaultdict(Counter)
     meanings: defaultdict[str, set[tuple[str, str | None]]] = defaultdict(set)
@@ -24,6 +25,8 @@ def learn_marks(
         tokens = utterance.tokens
         if "".join(tokens).isalnum():
             continue
+        if frame.intent and not any(map(str.isalnum, "".join(tokens))):
+            wordlike.update(*normal_form("".join(tokens)).split())
         for place, (word, following) in enumerate(zip(tokens, [*tokens[1:], ""], strict=True)):
             if len(following) == 1 and not following.isalnum() and word[-1:].isalpha():
                 inside[_key(word + following)] += _votes_for_inside(frame, place + 1)
@@ -49,7 +52,7 @@ def learn_marks(
         if len({intent for _, intent in rows}) > 1:
             kept.update(picture for picture, _ in rows)
     clinging = frozenset(word for word, votes in inside.items() if votes > 0)
-    return {"kept": frozenset(kept - {""}), "clinging": clinging}
+    return {"kept": frozenset(kept - {""}), "clinging": clinging, "wordlike": frozenset(wordlike)}
 
 
 def _key(word: str) -> str:

@@ -56,12 +56,15 @@ class Splitter(TokenRules):
         The emoji, emoticons and marks that the corpus labels.
     clinging : frozenset of str
         Words with a last mark that belongs to a slot's value, such as ``st.``.
+    wordlike : frozenset of str
+        The characters of the rows that have an intent and no word, such as a lone 👍.
     """
 
     ends_bare: bool = False
     has_joiners: bool = False
     kept: frozenset[str] = frozenset()
     clinging: frozenset[str] = field(default=frozenset(), repr=False)
+    wordlike: frozenset[str] = field(default=frozenset(), repr=False)
 
     @classmethod
     def learn(
@@ -80,6 +83,13 @@ class Splitter(TokenRules):
             **fields, normalises=True, scripts=scripts, has_joiners=joins_words(utterances)
         )
         return replace(splitter, cuts=splitter._learn_cuts(utterances, frames))
+
+    def has_words(self, utterance: Utterance) -> bool:
+        """Tell whether a text has a letter, a digit, or an emoji or mark that the corpus labels."""
+        text = "".join(utterance.tokens)
+        if any(map(str.isalnum, text)) or not self.wordlike.isdisjoint(text):
+            return True
+        return any(mark in text for mark in self.kept)
 
     def read(self, text: str, lang: str | None = None, *, trim: bool = False) -> Utterance:
         """Return what a model sees of a text."""

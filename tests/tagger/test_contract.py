@@ -114,7 +114,7 @@ def test_probabilities_parses_and_n_best_agree(fitted):
         np.testing.assert_allclose(marginals.sum(axis=1), 1)
         assert (ranked[0].frame, parse.intent, len(ranked)) == (
             frame,
-            frame.intent,
+            frame.intent if len(row) else None,
             3 if len(row) else 1,
         )
         assert [h.probability for h in ranked] == sorted(
