@@ -6,6 +6,7 @@ from .align.strings import StringAligner as StringAligner
 from .augment.augmentation import Augmentation as Augmentation
 from .augment.base import Augmenter as Augmenter
 from .augment.code_switch import CodeSwitch as CodeSwitch
+from .augment.list_values import ListValues as ListValues
 from .augment.round_trip import RoundTrip as RoundTrip
 from .augment.speech import SpeechNoise as SpeechNoise
 from .augment.translate import Translate as Translate

@@ -22,7 +22,7 @@ MAY_IMPORT = {
     "tagger": f"{TAGGERS} align.projection",
     "features": f"{TAGGERS} hub",
     "crf": f"{TAGGERS} features align.projection",
-    "intents": f"{TAGGERS} features crf hub",
+    "intents": f"{TAGGERS} features crf hub augment.list_values",
     "neural": f"{TAGGERS} hub",
     "augment": f"{TAGGERS} align mt hub",
     "transfer": f"{TAGGERS} align mt hub augment intents neural",

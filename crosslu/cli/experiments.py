@@ -18,7 +18,7 @@ from crosslu.core.errors import InputError
 from crosslu.core.languages import primary_language
 from crosslu.core.parameters import as_list
 from crosslu.corpora.options import ReadOptions
-from crosslu.corpora.reader import read_corpus
+from crosslu.corpora.reader import Corpus, read_corpus
 from crosslu.corpora.splits import is_one_corpus
 from crosslu.evaluation.parameter_files import named_paths
 from crosslu.tagger.folds import UtteranceFolds
@@ -26,7 +26,6 @@ from crosslu.transfer.ported import STRATEGIES
 from crosslu.utils.files import read_text, user_path
 
 Data = tuple[list[cl.Utterance], list[cl.Frame]]
-Gazetteers = dict[str, list[str]]
 _NUMBER, _NAMES = (int, float), (str, list)
 _TRANSLATOR = {"translator": str, "mt_model": str, "mt_url": str}
 _TERMS = {"glossary": (str, dict, list), "protect": (bool, *_NAMES)}
@@ -83,7 +82,7 @@ def make_experiment(settings: Mapping[str, Any], folder: Path) -> Experiment:
             _check(model, _MODEL)
     inputs: list[Path] = []
     with _within("train"):
-        train, gazetteers = _corpus(settings["train"], settings.get("lang"), folder, inputs)
+        train, corpora = _corpus(settings["train"], settings.get("lang"), folder, inputs)
     tests, models = {}, {}
     keys = [(model, key) for model in settings["models"].values() for key in _INTO]
     targets = sorted({str(code) for model, key in keys for code in as_list(model.get(key, []))})
@@ -102,7 +101,7 @@ def make_experiment(settings: Mapping[str, Any], folder: Path) -> Experiment:
             for share in (shares := as_list(given.get("ratio", 1.0))):
                 label = name if len(shares) == 1 else f"{name}, ratio {share}"
                 models[label] = _model(
-                    own | {"share": share}, settings.get("lang"), train, gazetteers, folder
+                    own | {"share": share}, settings.get("lang"), train, corpora, folder
                 )
     inputs += [Path(path) for model in models.values() for _, path in named_paths(model)]
     if "baseline" in settings:
@@ -115,7 +114,7 @@ def make_experiment(settings: Mapping[str, Any], folder: Path) -> Experiment:
 
 def _corpus(
     given: Any, lang: str | None, folder: Path, inputs: list[Path], guess: Any = None
-) -> tuple[Data, Gazetteers]:
+) -> tuple[Data, list[Corpus]]:
     corpora = []
     X: list[cl.Utterance] = []
     y: list[cl.Frame] = []
@@ -141,7 +140,7 @@ def _corpus(
         X, y = X + [corpus.X[row] for row in rows], y + [corpus.y[row] for row in rows]
         inputs.append(path)
         corpora.append(corpus)
-    return (X, y), recipes.lookup_tables(corpora)
+    return (X, y), corpora
 
 
 def _test_language(
@@ -167,13 +166,13 @@ def _test_language(
 
 
 def _model(
-    given: dict[str, Any], lang: str | None, train: Data, gazetteers: Gazetteers, folder: Path
+    given: dict[str, Any], lang: str | None, train: Data, corpora: list[Corpus], folder: Path
 ) -> Any:
     """Build a model from the inside out: the tagger, its noise, and its way into a language."""
     vectors = folder / given["vectors"] if "vectors" in given else None
     encoder = given.get("encoder")
     encoder = str(folder / encoder) if encoder and (folder / encoder).is_dir() else encoder
-    options = {"search": given.get("search", False), "encoder": encoder, "gazetteers": gazetteers}
+    options = {"search": given.get("search", False), "encoder": encoder}
     zero_shot = given.get("translator") == "none" and "to" in given
     model = recipes.make_model(given.get("model"), zero_shot=zero_shot, vectors=vectors, **options)
     model.set_params(**_parameters(model, given.get("params", {})))
@@ -197,6 +196,7 @@ def _model(
                 'pivot, translate_test, "vote" and "test" need a translator, not none.'
             )
     tagger, glossary, protect = model, given.get("glossary"), given.get("protect", [])
+    model = recipes.with_lists(model, corpora)
     protect = [protect] if isinstance(protect, str) else protect
     if has_noise:
         noises = (

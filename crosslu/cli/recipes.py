@@ -1,6 +1,7 @@
 """The model, translator and strategy that the options of a command stand for."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from crosslu.core.languages import base_language
 from crosslu.core.parameters import check_choice
 from crosslu.core.utterance import Utterance
 from crosslu.corpora.lexicon import ROLE, Lexicon
+from crosslu.features.patterns import Patterns
 from crosslu.intents.joint import default_tagger
 from crosslu.transfer.zero_shot import default_encoder
 from crosslu.utils.optional import require
@@ -27,7 +29,6 @@ def make_model(
     search: bool = False,
     vectors: Path | None = None,
     encoder: str | None = None,
-    gazetteers: Mapping[str, Any] | None = None,
     seed: int = 0,
 ) -> Any:
     """Return an unfitted model of one language: "crf", "blstm" or "transformer".
@@ -51,10 +52,26 @@ def make_model(
         default.set_params(random_state=seed)
         return default.set_params(model=encoder) if encoder else default
     features, crf = default_tagger()
-    features.set_params(gazetteers=gazetteers or None)
     return cl.JointTagger(
         make_pipeline(features, cl.CRFCV(_C2S, margin=crf.margin) if search else crf)
     )
+
+
+def with_lists(model: Any, corpora: Sequence[Any]) -> Any:
+    """Return a model of ``make_model`` that uses the lookup tables and patterns of some corpora."""
+    tables = lookup_tables(corpora)
+    if not isinstance(model, cl.JointTagger):
+        return cl.MultiStyle(model, cl.ListValues(tables)) if tables else model
+    patterns: dict[str, list[str]] = {}
+    for name, sources in (item for corpus in corpora for item in corpus.patterns.items()):
+        for source in sources:
+            try:
+                Patterns.of({name: source})
+                patterns.setdefault(name, []).append(source)
+            except InputError as error:  # Each platform has a dialect of its own.
+                warnings.warn(f"{error} Training without it.", stacklevel=1)
+    found = {"gazetteers": tables, "patterns": patterns}
+    return model.set_params(**{k: v for k, v in found.items() if v and getattr(model, k) is None})
 
 
 def lookup_tables(corpora: Iterable[Any]) -> dict[str, list[str]]:

@@ -99,16 +99,15 @@ def train(
                 check_known_labels(main, parts[-1].y, str(labelled))
         X, y = [u for part in parts for u in part.X], [frame for part in parts for frame in part.y]
         types = recipes.slot_types(flags.split_commas(slot_type), parts)
-        tables = recipes.lookup_tables(parts)
-        estimator = tagger = recipes.make_model(
+        tagger = recipes.make_model(
             model,
             zero_shot=translator == "none",
             search=search,
             vectors=vectors,
             encoder=encoder,
-            gazetteers=tables,
             seed=seed,
         )
+        estimator = recipes.with_lists(tagger, parts)
         source = flags.source_language(X, targets, lang) if targets or speech else ""
         if speech:
             estimator = crosslu.MultiStyle(estimator, crosslu.SpeechNoise(source=source))

@@ -26,3 +26,9 @@ MAX_WEIGHTS = 200_000_000
 
 MAX_ALIGNED_TOKENS = 2_000
 """Tokens in an utterance that is aligned with its translation."""
+
+MAX_PATTERN_SIZE = 50_000
+"""Parts of a user's regular expression, with its counted repeats written out."""
+
+MAX_MATCH_SECONDS = 1.0
+"""For one regular expression on one utterance."""

@@ -1,15 +1,14 @@
 """Finding listed names, of one word or several, in utterances."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from crosslu.core.errors import InputError
 from crosslu.core.utterance import Utterance
 from crosslu.persist.registry import register
 from crosslu.text.folding import fold_case
-from crosslu.text.inputs import read_rows
+from crosslu.text.inputs import read_lists
 from crosslu.text.splitter import Splitter
 
 
@@ -28,18 +27,8 @@ class Gazetteers:
     @classmethod
     def of(cls, lists: object, splitter: Splitter) -> "Gazetteers":
         """Split the phrases of each list."""
-        if not isinstance(lists, Mapping):
-            raise InputError(
-                f"gazetteers must map names to phrases, as in {{'city': ['new york']}}; "
-                f"got {type(lists).__name__}."
-            )
-        phrases = {}
-        for name, entries in lists.items():
-            if isinstance(entries, str) or not isinstance(entries, Iterable):
-                raise InputError(f"Gazetteer {name!r} must be a list of phrases, got {entries!r}.")
-            split = read_rows(list(entries), splitter)[0]
-            phrases[str(name)] = sorted(list(map(fold_case, u.tokens)) for u in split)
-        return cls(phrases)
+        read = read_lists(lists, splitter).items()
+        return cls({name: sorted(list(map(fold_case, p)) for p in some) for name, some in read})
 
     def __getstate__(self) -> dict[str, Any]:
         return {"phrases": self.phrases}

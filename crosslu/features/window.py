@@ -8,6 +8,7 @@ from crosslu.core.parameters import check_choice, check_number
 from crosslu.core.utterance import Utterance
 from crosslu.features.base import FeatureStep, column_values
 from crosslu.features.gazetteers import Gazetteers
+from crosslu.features.patterns import Patterns
 from crosslu.features.vocabulary import Columns, Template
 from crosslu.persist.registry import register
 
@@ -40,6 +41,8 @@ class WindowFeatures(FeatureStep):
         provides. Each gives a feature alone, with the word, and with the word before.
     fold_case, fold_digits : bool, default=True
         Whether words are read without case, and with every digit as 0.
+    patterns : mapping of str to regular expressions, optional
+        Matched in the text. Tokens in and next to a match get a feature.
 
     See Also
     --------
@@ -54,6 +57,7 @@ class WindowFeatures(FeatureStep):
     """
 
     gazetteers_: Gazetteers
+    patterns_: Patterns
 
     def __init__(
         self,
@@ -65,6 +69,7 @@ class WindowFeatures(FeatureStep):
         conditions: Sequence[str] = (),
         fold_case: bool = True,
         fold_digits: bool = True,
+        patterns: Mapping[str, str | Iterable[str]] | None = None,
     ) -> None:
         self.window = window
         self.ngram_range = ngram_range
@@ -74,11 +79,13 @@ class WindowFeatures(FeatureStep):
         self.conditions = conditions
         self.fold_case = fold_case
         self.fold_digits = fold_digits
+        self.patterns = patterns
 
     def _prepare(self, utterances: Sequence[Utterance]) -> list[Template]:
         self._check_parameters()
         self.columns_ = list(dict.fromkeys([*self.columns, *self.conditions]))
         self.gazetteers_ = Gazetteers.of(self.gazetteers or {}, self.splitter_)
+        self.patterns_ = Patterns.of(self.patterns or {})
         listed = chain.from_iterable(chain.from_iterable(self.gazetteers_.phrases.values()))
         self.speller_ = self.speller_.knowing(listed, 1)
         word = "token" + ".fold_case" * self.fold_case + ".fold_digits" * self.fold_digits
@@ -93,12 +100,17 @@ class WindowFeatures(FeatureStep):
             templates += [_at(cell), _at(cell, ("w", word, 0)), _at(cell, ("w", word, -1))]
         for name in self.gazetteers_.phrases:
             templates += [_at((f"in {name}", f"list:{name}", s), padded=False) for s in (-1, 0, 1)]
+        for name in self.patterns_.sources:
+            view = f"matches {name}", f"pattern:{name}"
+            templates += [_at((*view, shift), padded=False) for shift in (-1, 0, 1)]
         return templates
 
     def _columns(self, utterances: Sequence[Utterance]) -> Columns:
         columns = {f"column:{name}": column_values(utterances, name) for name in self.columns_}
         if self.gazetteers_.phrases:
             columns |= {f"list:{k}": v for k, v in self.gazetteers_.mark(utterances).items()}
+        if self.patterns_.sources:
+            columns |= {f"pattern:{k}": v for k, v in self.patterns_.mark(utterances).items()}
         return columns
 
     def _ngrams(self, name: str, view: str) -> Iterator[Template]:

@@ -1,6 +1,6 @@
 """Whole frames from a text classifier and a tagger."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
+from crosslu.augment.list_values import ListValues
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.protocols import Model
 from crosslu.core.ranking import IntentRanking
@@ -53,6 +54,11 @@ class JointTagger(Wrapper):
     classifier : scikit-learn classifier of strings, optional
         By default a linear SVM over TF-IDF of word and character n-grams. It sees each
         utterance's tokens in lower case, with spaces between them.
+    gazetteers : mapping of str to phrases, optional
+        Lookup lists, named after their slots. Their matches are features, and their values are
+        put into copies of the training rows, as ``ListValues`` describes.
+    patterns : mapping of str to regular expressions, optional
+        Their matches are features of the words.
 
     Attributes
     ----------
@@ -78,9 +84,18 @@ class JointTagger(Wrapper):
     passes_intent_: bool
     sharpness_: float
 
-    def __init__(self, tagger: Model | None = None, classifier: Model | None = None) -> None:
+    def __init__(
+        self,
+        tagger: Model | None = None,
+        classifier: Model | None = None,
+        *,
+        gazetteers: Mapping[str, Iterable[str | Sequence[str]]] | None = None,
+        patterns: Mapping[str, str | Iterable[str]] | None = None,
+    ) -> None:
         self.tagger = tagger
         self.classifier = classifier
+        self.gazetteers = gazetteers
+        self.patterns = patterns
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. One of a part that is ``None`` applies to the default part."""
@@ -93,7 +108,11 @@ class JointTagger(Wrapper):
     def learn(self, utterances: list[Utterance], frames: list[Frame]) -> None:
         """Fit both parts. Rows without an intent train the slots only."""
         tagger = default_tagger() if self.tagger is None else clone(self.tagger)
+        _hand_down(tagger, gazetteers=self.gazetteers, patterns=self.patterns)
         classifier = fit_classifier(self.classifier, utterances, frames)
+        if lists := self.gazetteers or _first(tagger, "gazetteers"):
+            new = ListValues(lists).augment(utterances, frames)
+            utterances, frames = like(utterances, [*utterances, *new.X]), [*frames, *new.y]
         conditioned = [
             p for p in parts_of(tagger) if INTENT_COLUMN in (getattr(p, "conditions", None) or ())
         ]
@@ -149,6 +168,17 @@ class JointTagger(Wrapper):
         if self.passes_intent_:
             utterances = _with_intents(utterances, [ranking.best[0] for ranking in rankings])
         return utterances, rankings
+
+
+def _hand_down(model: Model, **given: Any) -> None:
+    """Set each parameter that is given in all the parts which have it."""
+    for part in list(parts_of(model)):
+        own = part.get_params(deep=False)
+        part.set_params(**{k: v for k, v in given.items() if v is not None and k in own})
+
+
+def _first(model: Model, name: str) -> Any:
+    return next(filter(None, (getattr(part, name, None) for part in parts_of(model))), None)
 
 
 def _with_intents(utterances: list[Utterance], intents: Sequence[str]) -> list[Utterance]:

@@ -26,6 +26,7 @@ _GAINED: dict[str, State] = {
         "commonest_changes": [],
         "edge_words": [],
     },
+    "JointTagger": dict.fromkeys(["gazetteers", "patterns"]),
     "Lexicon": {"edge": 10},
     "MultiStyle": {"target_weight": "auto"},
     "PieceLexicon": {"as_written": False},
@@ -36,6 +37,7 @@ _GAINED: dict[str, State] = {
     "TransformerCRF": {"n_layers": 1.0, "n_frozen": 0, "n_probe_rows": 0},
     "Translate": _VARIANTS | {"glossary": None, "names": ()},
     "TranslateTest": {"glossary": None},
+    "WindowFeatures": {"patterns": None},
 }
 _SPELLING = ("BLSTMCRF", "TemplateFeatures", "TransformerCRF", "WindowFeatures")
 _GAINED_IN_FIT: dict[str, Callable[[], State]] = {
@@ -65,6 +67,7 @@ _GAINED_IN_FIT: dict[str, Callable[[], State]] = {
     "VotingTagger": lambda: {
         "rules_": _new("VotingRules", paths=3, threshold=0.4, sharpness=8.0, believed=0.1)
     },
+    "WindowFeatures": lambda: {"patterns_": _new("Patterns", sources={})},
 }
 # Those of them that a file of 0.3.0 always has.
 _SINCE_0_3 = {"folds_accents_", "target_weight", "target_weights_"}

@@ -1,6 +1,6 @@
 """The one path from the rows of ``X`` to what a model sees."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import Any
@@ -89,6 +89,22 @@ def read_rows(X: Texts, splitter: Splitter, frames: Sequence[Frame] = ()) -> tup
 
     convert_rows(range(len(batch) * splitter.normalises), read, "X")
     return batch, readings
+
+
+def read_lists(lists: object, splitter: Splitter) -> dict[str, list[tuple[str, ...]]]:
+    """Return the phrases of some lookup lists as a model sees them, without the blank ones."""
+    if not isinstance(lists, Mapping):
+        raise InputError(
+            "gazetteers must map names to phrases, as in {'city': ['new york']}; "
+            f"got {type(lists).__name__}."
+        )
+    phrases = {}
+    for name, entries in lists.items():
+        if isinstance(entries, (str, Iterator)) or not isinstance(entries, Iterable):
+            raise InputError(f"Gazetteer {name!r} must be a list of phrases, got {entries!r:.60}.")
+        split = read_rows(list(entries), splitter)[0]
+        phrases[str(name)] = [tuple(u.tokens) for u in split if u.tokens]
+    return phrases
 
 
 def for_training(batch: Batch, frames: Sequence[Frame] = ()) -> tuple[Batch, Speller]:
