@@ -68,7 +68,10 @@ class ListValues(Augmenter):
         """Return the new rows."""
         check_number("n_rows", self.n_rows, 0, whole=True)
         utterances, labels = check_training(X, y)
-        lists, rng = read_lists(self.gazetteers, utterances.splitter), python_random(self.random_state)
+        lists, rng = (
+            read_lists(self.gazetteers, utterances.splitter),
+            python_random(self.random_state),
+        )
         known = {name: set(map(_folded, values)) for name, values in lists.items()}
         made = []
         for slot, languages in _places(utterances, labels.frames if labels.scheme else []).items():
@@ -76,10 +79,9 @@ class ListValues(Augmenter):
             pool = sorted({value for name in _lists_of(slot, seen, known) for value in lists[name]})
             for places in languages if pool else ():
                 n_rows = min(self.n_rows, _MOST_PER_PLACE * len(places))
-                drawn = zip(cycle(rng.sample(places, len(places))), _of_all_lengths(pool, rng))
-                for (row, start, end), value in islice(drawn, n_rows):
-                    if "".join(utterances[row].tokens[start:end]).islower() and rng.random() < 0.5:
-                        value = _folded(value)  # Or the list's capitals would get the credit.
+                for value in islice(_of_all_lengths(pool, rng), n_rows):
+                    row, start, end = rng.choice(places)
+                    value = _cased_like(utterances[row].tokens[start], value)
                     changes = dict.fromkeys(range(start, end), ()) | {start: value}
                     source = with_groups([(utterances[row], labels.frames[row])])[0]
                     made.append((row, *rewrite(source, changes, labels.scheme)))
@@ -92,6 +94,13 @@ class ListValues(Augmenter):
 
 def _folded(value: Sequence[str]) -> Value:
     return tuple(map(fold_case, value))
+
+
+def _cased_like(old: str, value: Value) -> Value:
+    """Write a value as the corpus would, or the list's own habit would get the credit."""
+    if old.istitle() and value == _folded(value):
+        return tuple(word.capitalize() for word in value)
+    return _folded(value) if old.islower() else value
 
 
 def _places(utterances: list[Utterance], frames: list[Frame]) -> dict[str, list[list[Place]]]:

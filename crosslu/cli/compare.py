@@ -29,6 +29,9 @@ def compare(
     ] = None,
     to: Annotated[str | None, Option(help="Compare the ways into this language.")] = None,
     model: Annotated[list[flags.Model] | None, Option(help="A kind of tagger to add.")] = None,
+    encoder: Annotated[
+        str | None, Option(metavar="auto|NAME", help="Add a model with this frozen encoder.")
+    ] = None,
     translator: flags.Translator = "auto",
     mt_model: flags.MtModel = None,
     mt_url: flags.MtUrl = None,
@@ -67,6 +70,7 @@ def compare(
             or test_split
             or to
             or model
+            or encoder
             or translator != "auto"
             or any(options.values())
         ):
@@ -82,6 +86,8 @@ def compare(
         tests = _tests(files[1:] or files[:1] * bool(test_split), how | {"split": test_split}, to)
         settings = _given(train=train, tests=tests, translator=translator, **options)
         models = _models(to, model or [], translator)
+        if encoder:
+            models["frozen encoder"] = _given(model="crf", encoder=encoder, to=to)
         experiment = make_experiment(settings | {"models": models}, Path())
     for name in REPORT_FILES:
         flags.refuse_to_overwrite(output / name, experiment.inputs)

@@ -173,6 +173,7 @@ def _model(
     encoder = given.get("encoder")
     encoder = str(folder / encoder) if encoder and (folder / encoder).is_dir() else encoder
     options = {"search": given.get("search", False), "encoder": encoder}
+    options["is_ported"] = "to" in given
     zero_shot = given.get("translator") == "none" and "to" in given
     model = recipes.make_model(given.get("model"), zero_shot=zero_shot, vectors=vectors, **options)
     model.set_params(**_parameters(model, given.get("params", {})))

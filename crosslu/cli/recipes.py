@@ -26,6 +26,7 @@ def make_model(
     kind: str | None,
     *,
     zero_shot: bool = False,
+    is_ported: bool = False,
     search: bool = False,
     vectors: Path | None = None,
     encoder: str | None = None,
@@ -34,26 +35,29 @@ def make_model(
     """Return an unfitted model of one language: "crf", "blstm" or "transformer".
 
     ``zero_shot`` says that it is to be ported with no translator, which is for the last of them.
+    A model that ``is_ported`` takes "auto" for the multilingual encoder.
     """
     kind = kind or ("transformer" if zero_shot else "crf")
     check_choice("The model", kind, ("crf", "blstm", "transformer"))
     for option, value, owner in (
         ("search", search, "crf"),
         ("vectors", vectors, "blstm"),
-        ("encoder", encoder, "transformer"),
     ):
         if value and kind != owner:
             raise InputError(f"{option} is for the model {owner}.")
     if kind == "blstm":
+        if encoder:
+            raise InputError("encoder is for the models crf and transformer.")
         return cl.BLSTMCRF(vectors=vectors, random_state=seed)
     if kind == "transformer":
         require("transformers", "TransformerCRF")
         default: Any = default_encoder() if zero_shot else cl.TransformerCRF()
         default.set_params(random_state=seed)
-        return default.set_params(model=encoder) if encoder else default
+        return default.set_params(model=encoder) if encoder not in (None, "auto") else default
     features, crf = default_tagger()
     return cl.JointTagger(
-        make_pipeline(features, cl.CRFCV(_C2S, margin=crf.margin) if search else crf)
+        make_pipeline(features, cl.CRFCV(_C2S, margin=crf.margin) if search else crf),
+        encoder=True if is_ported and encoder == "auto" else encoder,
     )
 
 

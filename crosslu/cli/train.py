@@ -49,7 +49,13 @@ def train(
     protect: flags.Protect = None,
     speech: Annotated[bool, Option("--speech", help="Prepare for a recogniser's errors.")] = False,
     vectors: Annotated[Path | None, Option(help="Word vectors, for --model blstm.")] = None,
-    encoder: Annotated[str | None, Option(help="The name or folder of the transformer.")] = None,
+    encoder: Annotated[
+        str | None,
+        Option(
+            metavar="auto|NAME",
+            help="A pretrained encoder: frozen, or fine-tuned with --model transformer.",
+        ),
+    ] = None,
     slot_type: Annotated[
         list[str] | None,
         Option(metavar="SLOT=TYPE", help="Resolve a slot as a number, money, date or time."),
@@ -102,6 +108,7 @@ def train(
         tagger = recipes.make_model(
             model,
             zero_shot=translator == "none",
+            is_ported=bool(targets),
             search=search,
             vectors=vectors,
             encoder=encoder,

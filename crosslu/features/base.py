@@ -69,24 +69,29 @@ class FeatureStep(TextEstimator, ABC):
         if self._normalises:
             weighed = y if type(y) is Frames else frames
             utterances, self.speller_ = for_training(utterances, weighed or ())
-        vocabulary = Vocabulary.empty(self._prepare(utterances))
-        features = vocabulary.learn(utterances, self._columns(utterances))
-        self.vocabulary_ = vocabulary
-        return replace(features, utterances=given, readings=readings)
+        return replace(self._learn(utterances), utterances=given, readings=readings)
 
     def transform(self, X: Texts) -> TokenFeatures:
         """Return the features of strings, token lists or utterances."""
         self._check_fitted()
         given = X if type(X) is Batch else as_utterances(X, self.splitter_)
         utterances, readings = read_rows(given, self.splitter_)
-        mended = list(map(self.speller_.mend, utterances))
-        features = self.vocabulary_.extract(mended, self._columns(mended))
+        features = self._extract(list(map(self.speller_.mend, utterances)))
         return features if given is X else replace(features, utterances=given, readings=readings)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the name of each column."""
         self._check_fitted()
-        return np.array(self.vocabulary_.names(), object)
+        return np.array(self._extract([]).vocabulary.names(), object)
+
+    def _learn(self, utterances: Sequence[Utterance]) -> TokenFeatures:
+        vocabulary = Vocabulary.empty(self._prepare(utterances))
+        features = vocabulary.learn(utterances, self._columns(utterances))
+        self.vocabulary_ = vocabulary
+        return features
+
+    def _extract(self, utterances: Sequence[Utterance]) -> TokenFeatures:
+        return self.vocabulary_.extract(utterances, self._columns(utterances))
 
     def check_state(self) -> None:
         ensure(self.vocabulary_.can_read(self._columns([])), self, "the features and columns")

@@ -9,8 +9,12 @@ from crosslu.core.utterance import Utterance
 from crosslu.features.base import FeatureStep, column_values
 from crosslu.features.gazetteers import Gazetteers
 from crosslu.features.patterns import Patterns
+from crosslu.features.token_features import TokenFeatures
 from crosslu.features.vocabulary import Columns, Template
+from crosslu.features.word_vectors import WordVectors
+from crosslu.hub.frozen import EncoderChoice, FrozenEncoder, chosen_encoder
 from crosslu.persist.registry import register
+from crosslu.utils.consent import Connecting
 
 _MAX_WINDOW = 32
 # How far beyond the window the "rich" preset reads on each side, and the value of those words.
@@ -20,7 +24,7 @@ _AFFIXES = [f"{side}{n}" for side in ("prefix", "suffix") for n in (1, 2, 3, 4)]
 
 
 @register("WindowFeatures")
-class WindowFeatures(FeatureStep):
+class WindowFeatures(Connecting, FeatureStep):
     """Word n-grams in a window of ``2 * window + 1`` words, and more.
 
     Parameters
@@ -43,6 +47,8 @@ class WindowFeatures(FeatureStep):
         Whether words are read without case, and with every digit as 0.
     patterns : mapping of str to regular expressions, optional
         Matched in the text. Tokens in and next to a match get a feature.
+    encoder : bool, str or path, optional
+        A frozen encoder, as for ``JointTagger``. Each token gets its vector from the middle layer.
 
     See Also
     --------
@@ -58,6 +64,7 @@ class WindowFeatures(FeatureStep):
 
     gazetteers_: Gazetteers
     patterns_: Patterns
+    vectors_: WordVectors | None
 
     def __init__(
         self,
@@ -70,6 +77,7 @@ class WindowFeatures(FeatureStep):
         fold_case: bool = True,
         fold_digits: bool = True,
         patterns: Mapping[str, str | Iterable[str]] | None = None,
+        encoder: EncoderChoice = None,
     ) -> None:
         self.window = window
         self.ngram_range = ngram_range
@@ -80,6 +88,23 @@ class WindowFeatures(FeatureStep):
         self.fold_case = fold_case
         self.fold_digits = fold_digits
         self.patterns = patterns
+        self.encoder = encoder
+
+    def _learn(self, utterances: Sequence[Utterance]) -> TokenFeatures:
+        choice = chosen_encoder(self.encoder, utterances)
+        encoder = None if choice is None else FrozenEncoder.of(choice, self._may_connect)
+        features, self.vectors_ = super()._learn(utterances), None
+        if encoder is None:
+            return features
+        words = encoder.words([u.tokens for u in utterances])
+        self.vectors_ = WordVectors.learn(self.vocabulary_, encoder, words)
+        return self.vectors_.added_to(features, words)
+
+    def _extract(self, utterances: Sequence[Utterance]) -> TokenFeatures:
+        features, vectors = super()._extract(utterances), self.vectors_
+        if vectors is None:
+            return features
+        return vectors.added_to(features, vectors.encoder.words([u.tokens for u in utterances]))
 
     def _prepare(self, utterances: Sequence[Utterance]) -> list[Template]:
         self._check_parameters()

@@ -15,6 +15,8 @@ from crosslu.core.frame import Frame
 from crosslu.core.protocols import Model
 from crosslu.core.ranking import IntentRanking, rankings
 from crosslu.core.utterance import Utterance
+from crosslu.hub.frozen import FrozenEncoder
+from crosslu.intents.blend import Blend, words_of_name
 from crosslu.intents.sentence_features import SentenceFeatures
 from crosslu.intents.svm import SparseSVC
 from crosslu.persist.hints import conforms
@@ -31,9 +33,15 @@ def default_classifier() -> Pipeline:
 
 
 def fit_classifier(
-    classifier: Model | None, utterances: Sequence[Utterance], frames: Sequence[Frame]
-) -> Model | None:
-    """Return a classifier fitted to the rows that have an intent, or ``None`` if none has."""
+    classifier: Model | None,
+    utterances: Sequence[Utterance],
+    frames: Sequence[Frame],
+    encoder: FrozenEncoder | None = None,
+) -> Model | Blend | None:
+    """Return a classifier fitted to the rows that have an intent, or ``None`` if none has.
+
+    With an encoder, each intent's name is one more example of it.
+    """
     rows = [row for row, f in enumerate(frames) if f.intent is not None and f.weight]
     if not rows:
         return None
@@ -42,6 +50,10 @@ def fit_classifier(
     weights = np.array([frames[row].weight for row in rows], np.float64)
     if len(set(intents)) == 1 or not any(texts):
         return DummyClassifier().fit(texts, intents, weights)
+    if encoder is not None:
+        named = {intent: words for intent in sorted({*intents}) if (words := words_of_name(intent))}
+        texts, intents = [*texts, *named.values()], np.array([*intents, *named], object)
+        weights = np.append(weights, [min(1.0, weights.mean())] * len(named))
     if classifier is None:
         # Repeats become weights, so that a weight of 2 is a repeat to the vectoriser too.
         merged: dict[tuple[str, str], float] = {}
@@ -51,7 +63,8 @@ def fit_classifier(
         weights = np.array(list(merged.values()))
     model = default_classifier() if classifier is None else clone(classifier)
     options = {} if (weights == 1).all() else {_weight_parameter(model): weights}
-    return model.fit(texts, intents, **options)
+    fitted = model.fit(texts, intents, **options)
+    return fitted if encoder is None else Blend.learn(fitted, encoder, texts, intents, weights)
 
 
 def classify(
@@ -72,6 +85,7 @@ def classify(
 
 def check_classifier(classifier: Any) -> None:
     """Refuse a classifier from a file whose parts do not belong together."""
+    classifier = classifier.classifier if isinstance(classifier, Blend) else classifier
     parts = [step for _, step in classifier.steps] if isinstance(classifier, Pipeline) else []
     if [type(part) for part in parts] == [SentenceFeatures, SparseSVC]:
         is_sound = len(parts[0].names_) == parts[1].weights_.shape[0]

@@ -1,6 +1,6 @@
 """Whole frames from a text classifier and a tagger."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -17,6 +17,8 @@ from crosslu.core.utterance import Utterance, with_fitting
 from crosslu.core.validation import tag_set
 from crosslu.crf.estimator import CRF
 from crosslu.features.window import WindowFeatures
+from crosslu.hub.frozen import ROWS_AT_ONCE, EncoderChoice, FrozenEncoder, chosen_encoder
+from crosslu.intents.blend import Blend
 from crosslu.intents.classifier import (
     SHARPNESS,
     check_classifier,
@@ -30,6 +32,7 @@ from crosslu.tagger.estimator import parts_of
 from crosslu.tagger.inference import speller_of
 from crosslu.tagger.wrapper import Wrapper
 from crosslu.text.inputs import like
+from crosslu.utils.consent import Connecting
 
 INTENT_COLUMN = "intent"
 
@@ -40,7 +43,7 @@ def default_tagger() -> Pipeline:
 
 
 @register("JointTagger")
-class JointTagger(Wrapper):
+class JointTagger(Connecting, Wrapper):
     """Predicts the intent with a text classifier, and then the slots with a tagger.
 
     It takes utterances directly. Without intents in ``y`` it fills slots only. Parameters of the
@@ -54,6 +57,11 @@ class JointTagger(Wrapper):
     classifier : scikit-learn classifier of strings, optional
         By default a linear SVM over TF-IDF of word and character n-grams. It sees each
         utterance's tokens in lower case, with spaces between them.
+    encoder : bool, str or path, optional
+        A pretrained encoder whose vectors help both parts, most of all on a small corpus. It
+        stays frozen. ``True`` is a multilingual MiniLM. "auto" is the larger all-mpnet-base-v2 if
+        every row states English as its language, and else the same. Any other string is a name
+        on the Hugging Face Hub or a folder. It needs the ``encoder`` extra.
     gazetteers : mapping of str to phrases, optional
         Lookup lists, named after their slots. Their matches are features, and their values are
         put into copies of the training rows, as ``ListValues`` describes.
@@ -64,6 +72,8 @@ class JointTagger(Wrapper):
     ----------
     tagger_, classifier_ : estimator
         The fitted parts. The second is ``None`` without intents.
+    encoder_ : FrozenEncoder or None
+        In 8 bits. A model file holds it.
     sharpness_ : float
         Turns the margins of a classifier that gives no probabilities into logits.
 
@@ -80,7 +90,8 @@ class JointTagger(Wrapper):
     """
 
     tagger_: Model
-    classifier_: Model | None
+    classifier_: Model | Blend | None
+    encoder_: FrozenEncoder | None
     passes_intent_: bool
     sharpness_: float
 
@@ -88,12 +99,14 @@ class JointTagger(Wrapper):
         self,
         tagger: Model | None = None,
         classifier: Model | None = None,
+        encoder: EncoderChoice = None,
         *,
         gazetteers: Mapping[str, Iterable[str | Sequence[str]]] | None = None,
         patterns: Mapping[str, str | Iterable[str]] | None = None,
     ) -> None:
         self.tagger = tagger
         self.classifier = classifier
+        self.encoder = encoder
         self.gazetteers = gazetteers
         self.patterns = patterns
 
@@ -109,7 +122,10 @@ class JointTagger(Wrapper):
         """Fit both parts. Rows without an intent train the slots only."""
         tagger = default_tagger() if self.tagger is None else clone(self.tagger)
         _hand_down(tagger, gazetteers=self.gazetteers, patterns=self.patterns)
-        classifier = fit_classifier(self.classifier, utterances, frames)
+        choice = chosen_encoder(self.encoder, utterances)
+        encoder = None if choice is None else FrozenEncoder.of(choice, self._may_connect)
+        _hand_down(tagger, encoder=choice if tag_set(frames) - {OUTSIDE} else None)
+        classifier = fit_classifier(self.classifier, utterances, frames, encoder)
         if lists := self.gazetteers or _first(tagger, "gazetteers"):
             new = ListValues(lists).augment(utterances, frames)
             utterances, frames = like(utterances, [*utterances, *new.X]), [*frames, *new.y]
@@ -128,7 +144,7 @@ class JointTagger(Wrapper):
             frames = [replace(frame, tags=[OUTSIDE] * len(frame.tags)) for frame in frames]
         self.tagger_, self.classifier_ = tagger.fit(utterances, frames), classifier
         self.passes_intent_ = classifier is not None and bool(conditioned)
-        self.sharpness_ = SHARPNESS
+        self.sharpness_, self.encoder_ = SHARPNESS, encoder
 
     def children(self) -> list[Model]:
         return [self.tagger_]
@@ -139,6 +155,8 @@ class JointTagger(Wrapper):
     def tag(self, utterances: list[Utterance]) -> list[Frame]:
         if self.classifier_ is None:
             return super().tag(utterances)
+        if self._is_many(utterances):
+            return _in_parts(self.tag, utterances)
         conditioned, rankings = self._classify(utterances)
         found = zip(super().tag(conditioned), rankings, strict=True)
         return [Frame(frame.tags, ranking.best[0]) for frame, ranking in found]
@@ -146,6 +164,8 @@ class JointTagger(Wrapper):
     def rank(self, utterances: list[Utterance], n: int) -> list[list[Hypothesis]]:
         if self.classifier_ is None:
             return super().rank(utterances, n)
+        if self._is_many(utterances):
+            return _in_parts(lambda some: self.rank(some, n), utterances)
         conditioned, rankings = self._classify(utterances)
         found = zip(super().rank(conditioned, n), rankings, strict=True)
         return [[hypothesis.with_intents(ranking) for hypothesis in row] for row, ranking in found]
@@ -162,12 +182,22 @@ class JointTagger(Wrapper):
         if self.classifier_ is not None:
             check_classifier(self.classifier_)
 
+    def _is_many(self, utterances: list[Utterance]) -> bool:
+        """Vectors take far more memory than their words."""
+        return self.encoder_ is not None and len(utterances) > 4 * ROWS_AT_ONCE
+
     def _classify(self, utterances: list[Utterance]) -> tuple[list[Utterance], list[IntentRanking]]:
         utterances = like(utterances, map(speller_of(self.tagger_).mend, utterances))
         rankings = classify(self.classifier_, utterances, self.sharpness_)
         if self.passes_intent_:
             utterances = _with_intents(utterances, [ranking.best[0] for ranking in rankings])
         return utterances, rankings
+
+
+def _in_parts(answer: Callable[[list[Utterance]], list[Any]], rows: list[Utterance]) -> list[Any]:
+    size = 4 * ROWS_AT_ONCE
+    parts = (like(rows, rows[first : first + size]) for first in range(0, len(rows), size))
+    return [found for part in parts for found in answer(part)]
 
 
 def _hand_down(model: Model, **given: Any) -> None:

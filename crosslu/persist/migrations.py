@@ -26,7 +26,7 @@ _GAINED: dict[str, State] = {
         "commonest_changes": [],
         "edge_words": [],
     },
-    "JointTagger": dict.fromkeys(["gazetteers", "patterns"]),
+    "JointTagger": dict.fromkeys(["encoder", "gazetteers", "patterns"]),
     "Lexicon": {"edge": 10},
     "MultiStyle": {"target_weight": "auto"},
     "PieceLexicon": {"as_written": False},
@@ -37,13 +37,13 @@ _GAINED: dict[str, State] = {
     "TransformerCRF": {"n_layers": 1.0, "n_frozen": 0, "n_probe_rows": 0},
     "Translate": _VARIANTS | {"glossary": None, "names": ()},
     "TranslateTest": {"glossary": None},
-    "WindowFeatures": {"patterns": None},
+    "WindowFeatures": dict.fromkeys(["encoder", "patterns"]),
 }
 _SPELLING = ("BLSTMCRF", "TemplateFeatures", "TransformerCRF", "WindowFeatures")
 _GAINED_IN_FIT: dict[str, Callable[[], State]] = {
     "CRF": lambda: {"splitter_": _plain_splitter()},
     "CRFCV": lambda: {"splitter_": _plain_splitter()},
-    "JointTagger": lambda: {"sharpness_": 4.0},
+    "JointTagger": lambda: {"sharpness_": 4.0, "encoder_": None},
     "LexicalAligner": lambda: {
         "priors_": _new(
             "AlignmentPriors",
@@ -67,7 +67,7 @@ _GAINED_IN_FIT: dict[str, Callable[[], State]] = {
     "VotingTagger": lambda: {
         "rules_": _new("VotingRules", paths=3, threshold=0.4, sharpness=8.0, believed=0.1)
     },
-    "WindowFeatures": lambda: {"patterns_": _new("Patterns", sources={})},
+    "WindowFeatures": lambda: {"patterns_": _new("Patterns", sources={}), "vectors_": None},
 }
 # Those of them that a file of 0.3.0 always has.
 _SINCE_0_3 = {"folds_accents_", "target_weight", "target_weights_"}

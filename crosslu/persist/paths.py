@@ -9,7 +9,16 @@ import numpy as np
 from crosslu.core.errors import InputError
 from crosslu.persist.registry import register
 
-PATH_PARAMETERS = ("checkpoint", "dictionary", "glossary", "model", "path", "template", "vectors")
+PATH_PARAMETERS = (
+    "checkpoint",
+    "dictionary",
+    "encoder",
+    "glossary",
+    "model",
+    "path",
+    "template",
+    "vectors",
+)
 """The parameters that may name a file or a folder."""
 
 

@@ -29,7 +29,10 @@ def values(model, text, lang=None):
 
 @pytest.mark.parametrize("name", ["Home Depot", "home depot", "Bed Bath and Beyond"])
 def test_a_listed_value_of_a_new_length_is_found(name):
-    text, wanted = f"how much did I spend at {name} last week", {"vendor": name, "time": "last week"}
+    text, wanted = (
+        f"how much did I spend at {name} last week",
+        {"vendor": name, "time": "last week"},
+    )
     assert values(cl.JointTagger().fit(*corpus()), text) != wanted
     own = make_pipeline(cl.WindowFeatures(gazetteers=VENDORS), cl.CRF())
     for model in cl.JointTagger(gazetteers=VENDORS), cl.JointTagger(own):
@@ -45,11 +48,20 @@ def test_a_long_list_is_learned_from_a_sample_of_it():
     assert [answer.slots[0].value for answer in answers] == names[::20]
 
 
+class KeepsNames(Mirror):
+    def translate(self, texts, source, target):
+        plain = super().translate
+        return [
+            " ".join(w if w.istitle() else plain([w], source, target)[0] for w in text.split())
+            for text in texts
+        ]
+
+
 @pytest.mark.parametrize("strategy", ["train", "test", "vote"])
 def test_a_ported_model_finds_it(strategy):
-    model = cl.make_ported(Mirror(), "xx", cl.JointTagger(gazetteers=VENDORS), strategy)
-    start = Mirror().translate(["show my spending at"], "en", "xx")[0]
-    assert values(model.fit(*corpus()), f"Home Depot {start}", "xx") == {"vendor": "Home Depot"}
+    model = cl.make_ported(KeepsNames(), "xx", cl.JointTagger(gazetteers=VENDORS), strategy)
+    text = KeepsNames().translate(["show my spending at Home Depot"], "en", "xx")[0]
+    assert values(model.fit(*corpus()), text, "xx") == {"vendor": "Home Depot"}
 
 
 def test_an_unspaced_value():
