@@ -27,7 +27,7 @@ def learn_marks(
             continue
         if frame.intent and not any(map(str.isalnum, "".join(tokens))):
             wordlike.update(*normal_form("".join(tokens)).split())
-        for place, (word, following) in enumerate(zip(tokens, [*tokens[1:], ""], strict=True)):
+        for place, (word, following) in enumerate(zip(tokens, [*tokens[1:], ""], strict=False)):
             if len(following) == 1 and not following.isalnum() and word[-1:].isalpha():
                 inside[_key(word + following)] += _votes_for_inside(frame, place + 1)
             elif word[-1:] == "." and word[-2:-1].isalpha() and following:
