@@ -28,7 +28,8 @@ MAY_IMPORT = {
     "transfer": f"{TAGGERS} align mt hub augment intents neural",
     "values": f"{TAGGERS} mt augment transfer",
     "evaluation": f"{TAGGERS} crosslu __version__",
-    "cli": f"{TAGGERS} crosslu __version__ corpora crf intents features.patterns transfer evaluation values",
+    "cli": f"{TAGGERS} crosslu __version__ corpora crf intents transfer evaluation values"
+    " features.patterns",
 }
 
 
