@@ -32,7 +32,13 @@ _GAINED: dict[str, State] = {
     "PieceLexicon": {"as_written": False},
     "Pieces": {"most_per_word": 24},
     "RoundTrip": _VARIANTS | {"glossary": None},
-    "Splitter": {"normalises": False, "scripts": None, "cuts": {}, "has_joiners": False}
+    "Splitter": {
+        "normalises": False,
+        "scripts": None,
+        "cuts": {},
+        "has_joiners": False,
+        "speller": None,
+    }
     | dict.fromkeys(["kept", "clinging", "wordlike"], frozenset()),
     "TransformerCRF": {"n_layers": 1.0, "n_frozen": 0, "n_probe_rows": 0},
     "Translate": _VARIANTS | {"glossary": None, "names": ()},

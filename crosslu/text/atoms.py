@@ -28,9 +28,12 @@ _ADDRESS = (
     r"(?:https?://|www\.)[!#-'*-;=?-Z_a-z~]*[\w/--[^!-~]]"
     r"|[A-Za-z0-9][A-Za-z0-9_.+\-]{0,63}+@[A-Za-z0-9\-]++(?:\.[A-Za-z0-9\-]++)+"
 )
-_ATOM = regex.compile(
-    rf"(?V1)(?P<a>{_ADDRESS}|{_LETTER}[{_LETTER}\p{{M}}\u00ad\u200c\u200d]*)"
-    rf"|(?P<d>\d+(?!\p{{M}}))|(?P<u>(?={UNSPACED_LETTER})\X)|(?P<p>\p{{RI}}{{2}}|\X)"
+_ATOM, _ATOM_OR_RUN = (
+    regex.compile(
+        rf"(?V1)(?P<a>{_ADDRESS}|{_LETTER}[{_LETTER}\p{{M}}\u00ad\u200c\u200d]*)"
+        rf"|(?P<d>\d+(?!\p{{M}}))|(?P<u>(?:(?={UNSPACED_LETTER})\X){more})|(?P<p>\p{{RI}}{{2}}|\X)"
+    )
+    for more in ("", "+")
 )
 _KINDS = {"a": LETTERS, "d": DIGITS, "u": UNSPACED, "p": MARK}
 _SPACED_WORD = regex.compile(rf"(?V1)(?={UNSPACED_LETTER})\X|[^{_INVISIBLE}{UNSPACED_LETTER}]+")
@@ -68,10 +71,13 @@ def join_tokens(tokens: Iterable[str]) -> str:
     return text if text.isascii() else _NEEDLESS_SPACE.sub("", text)
 
 
-def atoms_of(chunk: str, offset: int = 0) -> list[Atom]:
-    """Return the atoms of a text without spaces that starts at ``offset``, up to the limit."""
+def atoms_of(chunk: str, offset: int = 0, *, runs: bool = False) -> list[Atom]:
+    """Return the atoms of a text without spaces that starts at ``offset``, up to the limit.
+
+    With ``runs``, the characters of a script without spaces stay together.
+    """
     return [
         Atom(_KINDS[match.lastgroup or "p"], fold(match[0]), offset + start, offset + end)
-        for match in islice(_ATOM.finditer(chunk), MAX_TOKENS + 1)
+        for match in islice((_ATOM_OR_RUN if runs else _ATOM).finditer(chunk), MAX_TOKENS + 1)
         for start, end in [match.span()]
     ]

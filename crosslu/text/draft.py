@@ -33,12 +33,12 @@ class Draft:
 
     def sub(self, pattern: Any, new: str | Callable[[str], str]) -> None:
         """Replace each match of a regular expression."""
-        if pattern.search(self.text):
-            change = new if callable(new) else lambda _: new
-            found = ((match, change(match[0])) for match in pattern.finditer(self.text))
-            self.replace(
-                (match.start(), match.end(), text) for match, text in found if text != match[0]
-            )
+        if edits := [
+            (*match.span(), text)
+            for match in pattern.finditer(self.text)
+            if (text := new if isinstance(new, str) else new(match[0])) != match[0]
+        ]:
+            self.replace(edits)
 
     def keep(self, start: int, end: int) -> None:
         """Cut off what lies before and after a place."""

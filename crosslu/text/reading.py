@@ -13,9 +13,7 @@ import regex
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.tags import OUTSIDE, Tag, spell_spans
 from crosslu.core.utterance import Utterance
-from crosslu.text.atoms import (
-    fold,
-)
+from crosslu.text.atoms import fold
 from crosslu.text.decoration import balanced
 from crosslu.text.draft import Draft, Place
 from crosslu.text.normaliser import normal_form

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate, groupby, pairwise
 
@@ -12,6 +12,7 @@ from crosslu.text.atoms import UNSPACED, Atom
 
 _LONGEST = 12
 _SMOOTHING = 0.1
+_CHARACTER = regex.compile(r"\X")
 _SCRIPT = regex.compile(
     "|".join(
         rf"(?P<{name}>\p{{{name}}})" for name in ("Thai", "Lao", "Khmer", "Myanmar", "Tibetan")
@@ -25,26 +26,36 @@ def script_of(letter: str) -> str:
     return str(match.lastgroup) if (match := _SCRIPT.match(letter)) else "Han"
 
 
-def dictionary_words(
-    pieces: Sequence[Atom], cuts: Mapping[str, Sequence[int]]
-) -> Iterator[tuple[int, int]]:
-    """Join unspaced characters into the words of ICU's dictionaries, and yield their offsets.
+def split_runs(
+    pieces: Sequence[Atom], cuts: Mapping[str, Sequence[int]] | None
+) -> list[tuple[int, int]]:
+    """Cut each unspaced run into the words of ICU's dictionaries, and return all offsets.
 
-    ``cuts`` has the words that are parted further, with the places.
+    ``cuts`` has the words that are parted further, with the places. Without it, each character is
+    a word. The text must be in a normal form, so that a piece is as long as its key.
     """
-    from icu4py.breakers import WordBreaker
-
+    offsets: list[tuple[int, int]] = []
     for is_unspaced, group in groupby(pieces, lambda piece: piece.kind == UNSPACED):
         run = list(group)
-        firsts: Sequence[int] = range(len(run))
-        if is_unspaced and len(run) > 1:
-            starts, done = set[int](), 0
-            for word in WordBreaker("".join(piece.key for piece in run), "und"):
-                starts.update(done + place for place in (0, *cuts.get(word, ())))
-                done += len(word)
-            places = accumulate([len(piece.key) for piece in run[:-1]], initial=0)
-            firsts = [k for k, place in enumerate(places) if place in starts]
-        yield from ((run[a].start, run[b - 1].end) for a, b in pairwise([*firsts, len(run)]))
+        if is_unspaced:
+            text, start = "".join([piece.key for piece in run]), run[0].start
+            edges = list(accumulate(map(len, _CHARACTER.findall(text)), initial=start))
+            if cuts is not None:
+                edges = sorted(_word_edges(text, start, cuts).intersection(edges))
+            offsets += pairwise(edges)
+        else:
+            offsets += [(piece.start, piece.end) for piece in run]
+    return offsets
+
+
+def _word_edges(text: str, start: int, cuts: Mapping[str, Sequence[int]]) -> set[int]:
+    from icu4py.breakers import WordBreaker
+
+    words = list(WordBreaker(text, "und"))
+    edges = list(accumulate(map(len, words), initial=start))
+    if not cuts.keys().isdisjoint(words):
+        edges += [at + k for w, at in zip(words, edges, strict=False) for k in cuts.get(w, ())]
+    return set(edges)
 
 
 class WordModel:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, pairwise
+from unicodedata import normalize
 
 import regex
 from rapidfuzz.distance import OSA
@@ -12,7 +13,9 @@ from rapidfuzz.distance import OSA
 from crosslu.core.utterance import Utterance, with_fitting
 from crosslu.persist.registry import register
 from crosslu.text.atoms import HAS_UNSPACED
+from crosslu.text.draft import Place
 from crosslu.text.folding import unaccented, without_accents
+from crosslu.text.fragments import SPELLED_UNSPACED, Stretch, stretches
 from crosslu.text.normaliser import lower
 
 _NO_LETTER = regex.compile(r"[^\p{L}\p{M}·]")
@@ -74,6 +77,22 @@ class Speller:
                     changes[place] = new.capitalize() if token[:1].isupper() else new
         return with_tokens(utterance, changes) if changes else utterance
 
+    def recut(self, text: str, offsets: list[Place]) -> list[Place]:
+        """Make one token of each word that a typo has broken up, in a script without spaces."""
+        words, free = ["", *(text[start:end] for start, end in offsets), ""], 1
+        result: list[Place] = []
+        for place, word in enumerate(words):
+            if place < free or word in self.counts or not SPELLED_UNSPACED.match(word):
+                continue
+            found = stretches(words, place, free, self.counts, self.pairs)
+            if options := [option for each in found if (option := self._rated(each, words))]:
+                stretch = max(options)[1]
+                start, end = offsets[stretch.first - 1][0], offsets[stretch.stop - 2][1]
+                edges = sorted({start, start + len(stretch.head), end - len(stretch.tail), end})
+                result += [*offsets[free - 1 : stretch.first - 1], *pairwise(edges)]
+                free = stretch.stop
+        return result + offsets[free - 1 :]
+
     def _meant(self, token: str, words: list[str], place: int, text: str) -> str:
         word = words[place]
         if word in self._accented:  # Its writer may use no accents at all.
@@ -97,6 +116,16 @@ class Speller:
             best if len(word) >= self.long and n_unknown <= max(1, (len(words) - 2) // 3) else word
         )
 
+    def _rated(self, stretch: Stretch, words: list[str]) -> tuple[tuple[int, int], Stretch] | None:
+        """Return how well the likeliest word fits a stretch, if that is well enough."""
+        size = len(stretch.middle)
+        if not (near := self._near(stretch.middle)):
+            return None
+        around = [stretch.head or words[stretch.first - 1], "", stretch.tail or words[stretch.stop]]
+        fits, meant = self._likeliest(near, around, 1)
+        is_likely = self.counts[meant] > 1 and (fits > (size < self.short) or size >= self.long)
+        return ((2 * fits + len(meant), self.counts[meant]), stretch) if is_likely else None
+
     def _likeliest(self, candidates: list[str], words: list[str], place: int) -> tuple[int, str]:
         """Return the candidate that makes the most known pairs in a place, and their number."""
         before, after, pairs = words[place - 1], words[place + 1], self.pairs
@@ -110,13 +139,18 @@ class Speller:
 
     def _candidates(self, word: str) -> tuple[list[str], bool]:
         """Return the words that may be meant, and whether they differ in accents alone."""
-        bare = unaccented(word)
-        near = {other for key in _deletions(bare) for other in self._by_deletion.get(key, ())}
+        near = self._near(bare := unaccented(word))
         if same := [other for other in near if unaccented(other) == bare]:
             return same, True
-        if len(word) < _SHORTEST_WORD or HAS_UNSPACED.match(word):
-            return [], False
-        return [o for o in near if OSA.distance(unaccented(o), bare) == 1], False
+        is_spelled = SPELLED_UNSPACED.match(word) or not HAS_UNSPACED.match(word)
+        return near if is_spelled and len(word) >= _SHORTEST_WORD else [], False
+
+    def _near(self, bare: str) -> list[str]:
+        """Return the known words that, without their accents, differ in one letter at most."""
+        keys = _deletions(bare) if len(bare) <= _LONGEST_WORD else ()
+        found = self._by_deletion.keys() & keys
+        near = {pair for key in found for pair in self._by_deletion[key]}
+        return [word for word, spelling in near if OSA.distance(spelling, bare) <= 1]
 
     @cached_property
     def _accented(self) -> dict[str, list[str]]:
@@ -136,11 +170,14 @@ class Speller:
         return self.counts.keys() - self._accented.keys()
 
     @cached_property
-    def _by_deletion(self) -> dict[str, list[str]]:
+    def _by_deletion(self) -> dict[str, list[tuple[str, str]]]:
+        """The words and their bare spellings, by those spellings less one letter."""
         index = defaultdict(list)
         for word in filter(self.counts.__getitem__, self.counts):
-            for key in _deletions(unaccented(word)) if len(word) <= _LONGEST_WORD else ():
-                index[key].append(word)
+            bare = unaccented(word)
+            for spelling in {bare, normalize("NFKC", bare)}:  # The Thai vowel am has two.
+                for key in _deletions(spelling) if len(word) <= _LONGEST_WORD else ():
+                    index[key].append((word, spelling))
         return index
 
     @cached_property

@@ -11,9 +11,7 @@ from crosslu.core.frame import Frame
 from crosslu.core.limits import MAX_TOKENS
 from crosslu.core.utterance import Utterance, with_fitting
 from crosslu.persist.registry import register
-from crosslu.text.atoms import (
-    HAS_UNSPACED,
-)
+from crosslu.text.atoms import HAS_UNSPACED
 from crosslu.text.conventions import (
     CLOSING,
     JOINER,
@@ -23,6 +21,7 @@ from crosslu.text.conventions import (
 )
 from crosslu.text.decoration import PICTURE, drop_edges, drop_pictures
 from crosslu.text.draft import Draft, Place
+from crosslu.text.fragments import SPELLED_UNSPACED
 from crosslu.text.label_conventions import learn_marks
 from crosslu.text.normaliser import (
     has_telling_case,
@@ -32,6 +31,7 @@ from crosslu.text.normaliser import (
     normalise_spaces,
 )
 from crosslu.text.reading import Reading, cut_at, located_text
+from crosslu.text.speller import Speller
 from crosslu.text.token_rules import (
     ABBREVIATIONS,
     TokenRules,
@@ -58,6 +58,8 @@ class Splitter(TokenRules):
         Words with a last mark that belongs to a slot's value, such as ``st.``.
     wordlike : frozenset of str
         The characters of the rows that have an intent and no word, such as a lone 👍.
+    speller : Speller or None
+        Knows the corpus's words in Thai and like scripts, where a typo makes ICU cut wrongly.
     """
 
     ends_bare: bool = False
@@ -65,6 +67,7 @@ class Splitter(TokenRules):
     kept: frozenset[str] = frozenset()
     clinging: frozenset[str] = field(default=frozenset(), repr=False)
     wordlike: frozenset[str] = field(default=frozenset(), repr=False)
+    speller: Speller | None = field(default=None, repr=False, compare=False)
 
     @classmethod
     def learn(
@@ -82,7 +85,7 @@ class Splitter(TokenRules):
         splitter = cls(
             **fields, normalises=True, scripts=scripts, has_joiners=joins_words(utterances)
         )
-        return replace(splitter, cuts=splitter._learn_cuts(utterances, frames))
+        return replace(splitter, **splitter._learn_words(utterances, frames))
 
     def has_words(self, utterance: Utterance) -> bool:
         """Tell whether a text has a letter, a digit, or an emoji or mark that the corpus labels."""
@@ -117,8 +120,7 @@ class Splitter(TokenRules):
         draft, offsets = self._normalised(text, given.lang)
         origins = draft.origins(offsets)
         if frame is not None and origins != places:
-            ends = {places[a][0] for _, a, _ in frame.spans}
-            ends |= {places[b - 1][1] for _, _, b in frame.spans}
+            ends = _slot_ends(frame, places)
             if ends.difference(*origins):
                 origins = draft.origins(offsets := cut_at(ends, draft, offsets))
         ours = _utterance(draft.text, offsets, given.lang)
@@ -174,30 +176,43 @@ class Splitter(TokenRules):
         normalise_case(draft, lang)
         text = draft.text
         offsets = self._for_model.offsets(text)
+        if self.speller is not None:
+            offsets = self.speller.recut(text, offsets)
         if "." in text:  # People write an abbreviation with its dot or without.
             offsets = [
                 (a, b - (text[b - 1] == "." and text[a : b - 1][-1:].isalpha())) for a, b in offsets
             ]
         return draft, offsets
 
-    def _learn_cuts(
+    def _learn_words(
         self, utterances: Sequence[Utterance], frames: Sequence[Frame]
-    ) -> dict[str, tuple[int, ...]]:
+    ) -> dict[str, Any]:
+        """Return the ``cuts`` and the ``speller``, from the rows that ICU splits."""
+        rows: list[Sequence[str]] = []
         votes: defaultdict[str, Counter[tuple[int, ...]]] = defaultdict(Counter)
+        seen: Counter[str] = Counter()
         for given, frame in zip(utterances, frames, strict=True):
             text = "".join(given.tokens)
             match = None if text.isascii() else HAS_UNSPACED.search(text)
             if match and not self._for_model._follows_corpus(match[0]):
-                whole, parted = (self.reread(given, f) for f in (None, frame))
+                whole = parted = self.reread(given)
+                if whole is not None and _slot_ends(frame, whole.given).difference(*whole.places):
+                    parted = self.reread(given, frame)
                 if whole is None or parted is None:
                     continue
+                seen.update(whole.utterance.tokens)
+                if SPELLED_UNSPACED.match(match[0]) and frame.weight:
+                    rows.append(parted.utterance.tokens)
                 starts = [start for start, _ in parted.utterance.offsets or ()]
-                for word, (a, b) in zip(
-                    whole.utterance.tokens, whole.utterance.offsets or (), strict=True
-                ):
-                    votes[word][tuple(start - a for start in starts if a < start < b)] += 1
-        found = ((word, counts.most_common(1)[0][0]) for word, counts in sorted(votes.items()))
-        return {word: places for word, places in found if places}
+                words = zip(whole.utterance.tokens, whole.utterance.offsets or (), strict=True)
+                for word, (a, b) in words if parted is not whole else ():
+                    if cuts := tuple(start - a for start in starts if a < start < b):
+                        votes[word][cuts] += 1
+        found = ((word, *counts.most_common(1)[0]) for word, counts in sorted(votes.items()))
+        return {
+            "cuts": {word: cuts for word, cuts, n in found if n > seen[word] - votes[word].total()},
+            "speller": Speller.learn(rows) if rows else None,
+        }
 
     def split(self, text: str, lang: str | None = None, *, trim: bool = False) -> Utterance:
         """Return the tokens of ``text`` as the corpus would have them, with their offsets.
@@ -229,6 +244,10 @@ class Splitter(TokenRules):
     @cached_property
     def _other_words(self) -> set[str]:
         return set()
+
+
+def _slot_ends(frame: Frame, places: Sequence[Place]) -> set[int]:
+    return {end for _, a, b in frame.spans for end in (places[a][0], places[b - 1][1])}
 
 
 def _utterance(text: str, offsets: list[Place], lang: str | None) -> Utterance:

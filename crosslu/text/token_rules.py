@@ -29,7 +29,7 @@ from crosslu.text.conventions import (
     RIGHT,
     affix_cut,
 )
-from crosslu.text.segmenter import WordModel, dictionary_words, script_of
+from crosslu.text.segmenter import WordModel, script_of, split_runs
 
 _WORDLIKE = (LETTERS, DIGITS)
 _APART = "apart"
@@ -117,7 +117,8 @@ class TokenRules:
         if offsets is None:
             offsets, last = [], len(word.rstrip()) if is_last else None
             for match in CHUNK.finditer(word):
-                offsets += self._split_chunk(atoms_of(match[0], match.start()), match.end() == last)
+                atoms = atoms_of(match[0], match.start(), runs=self.normalises and not self.words)
+                offsets += self._split_chunk(atoms, match.end() == last)
             if len(self._remembered) > _REMEMBERED:
                 self._remembered.clear()
             if len(word) <= 32:
@@ -134,11 +135,13 @@ class TokenRules:
         cuts = [index for index, join in enumerate(joined) if not join]
         pieces = [atoms[a] if b == a + 1 else _merged(atoms[a:b]) for a, b in pairwise(cuts)]
         offsets = [(piece.start, piece.end) for piece in pieces]
-        letter = next((piece.key for piece in pieces if piece.kind == UNSPACED), None)
+        letter = next((piece.key[0] for piece in pieces if piece.kind == UNSPACED), None)
         if letter and not self._follows_corpus(letter):
-            offsets = list(dictionary_words(pieces, self.cuts))
+            offsets = split_runs(pieces, self.cuts)
         elif self.words:
             offsets = self._word_model.segment(pieces)
+        elif letter and self.normalises:
+            offsets = split_runs(pieces, None)
         if self.marks is None:
             return offsets
         dropped = {(p.start, p.end) for p in pieces if p.key not in self.marks and _is_idle(p)}

@@ -243,3 +243,12 @@ def test_a_mended_value_is_given_no_translation():
     texts = Mirror().translate(["forecast for perth", "forecast for berth"], "en", "xx")
     found = [parse.slots[0] for parse in cl.parse(model, texts, "xx")]
     assert [(s.name, s.translation) for s in found] == [("place", "perth"), ("place", None)]
+
+
+def test_a_thai_word_that_a_typo_breaks_up_is_read_whole():
+    days = ["วันจันทร์", "วันศุกร์", "พรุ่งนี้"]
+    X = [["ตั้ง", "นาฬิกา", "ปลุก", day] for day in days]
+    model = cl.JointTagger().fit(X, [["O", "B-thing", "I-thing", "B-day"]] * 3)
+    text = "ตั้งนาิกาปลุกวันศุกร์"
+    assert model.splitter_.read(text).tokens[:3] == ("ตั้ง", "นาิกา", "ปลุก")
+    assert [slot.value for slot in cl.parse(model, [text])[0].slots] == ["นาิกาปลุก", "วันศุกร์"]
