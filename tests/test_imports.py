@@ -27,9 +27,10 @@ MAY_IMPORT = {
     "augment": f"{TAGGERS} align mt hub",
     "transfer": f"{TAGGERS} align mt hub augment intents neural",
     "values": f"{TAGGERS} mt augment transfer",
+    "serving": f"{TAGGERS} __version__ corpora.lexicon transfer",
     "evaluation": f"{TAGGERS} crosslu __version__",
     "cli": f"{TAGGERS} crosslu __version__ corpora crf intents transfer evaluation values"
-    " features.patterns",
+    " features.patterns serving",
 }
 
 

@@ -9,7 +9,18 @@ from typing import Annotated
 import typer
 
 from crosslu import __version__
-from crosslu.cli import augment, compare, convert, demo, evaluate, fetch, inspect, predict, train
+from crosslu.cli import (
+    augment,
+    compare,
+    convert,
+    demo,
+    evaluate,
+    fetch,
+    inspect,
+    predict,
+    serve,
+    train,
+)
 from crosslu.core.errors import CrossluError
 from crosslu.utils.progress import show_progress
 
@@ -17,6 +28,7 @@ COMMANDS: list[Callable[..., None]] = [
     demo.demo,
     train.train,
     predict.predict,
+    serve.serve,
     evaluate.evaluate,
     compare.compare,
     augment.augment,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 
 from crosslu.core.errors import CrossluError
 from crosslu.core.parse import Parse
@@ -15,13 +16,17 @@ _ROW = re.compile(r"^(?:\w+, row 0:|Row 0) ")
 
 
 def parse_each(
-    model: Model, texts: Sequence[str], lang: str | None = None, accept: float = 0.95
+    model: Model,
+    texts: Sequence[str],
+    lang: str | None = None,
+    accept: float = 0.95,
+    now: datetime | None = None,
 ) -> list[Outcome]:
     """Parse texts as one batch, and halve a batch that fails until each fault stands alone."""
     try:
-        return [*parse(model, texts, lang, accept=accept)] if texts else []
+        return [*parse(model, texts, lang, now=now, accept=accept)] if texts else []
     except CrossluError as error:
         if len(texts) == 1:
             return [type(error)(_ROW.sub("", str(error)))]
     halves = texts[: len(texts) // 2], texts[len(texts) // 2 :]
-    return [outcome for half in halves for outcome in parse_each(model, half, lang, accept)]
+    return [outcome for half in halves for outcome in parse_each(model, half, lang, accept, now)]

@@ -10,6 +10,8 @@ from crosslu.core.parameters import as_list
 from crosslu.core.protocols import Model
 from crosslu.mt.base import as_translator
 from crosslu.mt.calls import translate
+from crosslu.mt.glossary import with_glossary
+from crosslu.mt.terms import read_glossary
 from crosslu.tagger.estimator import parts_of
 from crosslu.text.folding import plain
 from crosslu.text.normaliser import normal_form
@@ -45,18 +47,20 @@ def translations(
     estimator: Model, phrases: list[str], source: str
 ) -> Iterator[tuple[str, dict[str, str]]]:
     """Yield each language that a model is ported to, with what its translator makes of phrases."""
-    translators = {
-        code: part.translator
+    parts = {
+        code: part
         for part in parts_of(estimator)
         if isinstance(part, (Translate, TranslateTest))
         for code in as_list(part.target if isinstance(part, Translate) else part.languages)
     }
-    for code, translator in translators.items() if phrases else ():
-        if base_language(code) != base_language(source):
-            found = as_translator(translator).known(phrases, source, code)
+    for code, part in parts.items() if phrases else ():
+        if base_language(code) != (primary := base_language(source)):
+            terms = read_glossary(part.glossary, [code], primary)
+            translator = with_glossary(part.translator, terms, primary)
+            found = as_translator(translator).known(phrases, primary, code)
             if found is None:
                 found = dict(
-                    zip(phrases, translate(translator, phrases, source, code), strict=True)
+                    zip(phrases, translate(translator, phrases, primary, code), strict=True)
                 )
             yield base_language(code), {old: new for old, new in found.items() if new.strip()}
 

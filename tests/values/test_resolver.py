@@ -91,6 +91,13 @@ def test_synonyms_carry_over_into_a_ported_language(strategy):
     assert day == (None if strategy == "train" else "2022-03-18")
 
 
+@pytest.mark.filterwarnings("ignore:.*(copies|unchanged)")
+def test_translated_synonyms_follow_the_glossary():
+    ported = cl.make_ported(Spanish(), "es", strategy="train", glossary={"gold card": "dorada"})
+    model = cl.ValueResolver(ported, TYPES).fit(X * 3, y * 3)
+    assert resolved(model, "bloquea mi dorada", lang="es") == ["credit"]
+
+
 def test_the_closest_spelling_decides_and_a_tie_is_none():
     lists = {
         "dad": ["papá"],
