@@ -107,7 +107,9 @@ class Release:
         return self
 
     def first_answer(self, kind: str, **settings: str) -> float:
-        code = f"import crosslu as cl; cl.parse(cl.load({str(self.path(kind))!r}), ['wake me at 7'])"
+        code = (
+            f"import crosslu as cl; cl.parse(cl.load({str(self.path(kind))!r}), ['wake me at 7'])"
+        )
         start = time.perf_counter()
         self.run("-c", code, **settings)
         return time.perf_counter() - start

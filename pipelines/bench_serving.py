@@ -91,7 +91,8 @@ def main() -> None:
     parser.add_argument("--plain", choices=["threads", "loop"], help=argparse.SUPPRESS)
     given = parser.parse_args()
     if given.plain:
-        return plain(given.model, given.plain == "threads")
+        plain(given.model, given.plain == "threads")
+        return
     # The number makes each text one that no cache has seen.
     texts = enumerate(itertools.cycle(given.texts.read_text("utf-8").splitlines()))
     bodies = (json.dumps({"text": f"{t} {k}", "lang": given.lang}).encode() for k, t in texts)
@@ -106,7 +107,7 @@ def main() -> None:
                 count = len(run(port, given.memory / 10))
                 kilobytes = re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
                 print(f"{count:,} more requests: {int(kilobytes[0]) / 1024:.0f} MB", flush=True)
-        return None
+        return
     for kind in ("threads", "loop"):
         servers[f"plain, {kind}"] = [__file__, given.model, str(given.texts), "--plain", kind]
     rows = []

@@ -1,7 +1,7 @@
 """Scaled float32 forward-backward over a block of rows, one row in each vector lane.
 
 Scaled arithmetic can underflow and lose a path that later turns out to matter. So every forward
-value gets ``_FLOOR`` added, which is more than underflow can take away. The sum over paths is then
+value gets ``FLOOR`` added, which is more than underflow can take away. The sum over paths is then
 an upper bound, and the backward values tell which share of it came from the floor. A row is
 certified only if that share is below float32's precision.
 """
@@ -27,8 +27,8 @@ from crosslu.chain.simd import (
     where_less,
 )
 
-_FLOOR = 1e-24
-_TOLERANCE = 1e-7
+FLOOR = 1e-24
+TOLERANCE = 1e-7
 _MAX_CELLS = 1 << 23  # Tokens times labels. A block takes 12 bytes for each, in each lane.
 
 
@@ -145,7 +145,7 @@ def _forward(factors: Factors, lengths: np.ndarray, lattice: Lattice) -> None:
         total = splat(0)
         for j in range(0, n_labels * LANES, LANES):
             emission = exp(load(cells, at + j) - peak)
-            value = fma(load(carry, j), emission, splat(_FLOOR))
+            value = fma(load(carry, j), emission, splat(FLOOR))
             store(after, at + j, emission)
             store(before, at + j, value)
             total = total + value
@@ -160,7 +160,7 @@ def _forward(factors: Factors, lengths: np.ndarray, lattice: Lattice) -> None:
 
 @kernel
 def _backward(factors: Factors, lengths: np.ndarray, lattice: Lattice) -> None:
-    """Also leaves in the last row of ``scales`` the share of the floor, over ``_FLOOR``."""
+    """Also leaves in the last row of ``scales`` the share of the floor, over ``FLOOR``."""
     cells, before, after, scales, carry, log_z = lattice
     n_labels, stride, spare = len(factors.start), carry.size, len(scales) - 1
     share, begun = splat(0), 0
@@ -171,7 +171,7 @@ def _backward(factors: Factors, lengths: np.ndarray, lattice: Lattice) -> None:
         if begun:
             multiply(factors.backward, n_labels, after, at + stride, begun, carry)
         if begun < LANES and lengths[begun] == t + 1:
-            total = splat(_FLOOR)
+            total = splat(FLOOR)
             for j in range(n_labels):
                 total = fma(load(before, at + j * LANES), splat(factors.end[j]), total)
             store(scales, spare * LANES, total)
@@ -184,7 +184,7 @@ def _backward(factors: Factors, lengths: np.ndarray, lattice: Lattice) -> None:
             for j in range(n_labels):
                 store(carry, j * LANES, fma(splat(factors.end[j]), closing, load(carry, j * LANES)))
         scale = load(scales, t * LANES)
-        floor, total = splat(_FLOOR) * scale, splat(0)
+        floor, total = splat(FLOOR) * scale, splat(0)
         for j in range(0, n_labels * LANES, LANES):
             value = load(carry, j)
             store(cells, at + j, (load(before, at + j) - floor) * value)
@@ -205,7 +205,7 @@ def forward_backward(factors: Factors, lengths: np.ndarray, lattice: Lattice) ->
     _backward(factors, lengths, lattice)
     cells, before, after, scales, _, log_z = lattice
     for lane in range(LANES):
-        if not scales[len(scales) - 1, lane] < _TOLERANCE / _FLOOR:
+        if not scales[len(scales) - 1, lane] < TOLERANCE / FLOOR:
             log_z[lane] = np.nan
             for t in range(int(lengths[0])):
                 for j in range(cells.shape[1]):

@@ -79,25 +79,6 @@ class Posterior:
         for row, solved in self.log_rows.items():
             add_pair_counts(solved, self._chain.transitions, weights[row], out)
 
-    def pair_probabilities(
-        self, tokens: np.ndarray, previous: np.ndarray, current: np.ndarray
-    ) -> np.ndarray:
-        """Return the probability of label ``current`` at each token and ``previous`` before it.
-
-        It is zero at the first token of a row.
-        """
-        result = self._before[tokens, previous].astype(np.float64) * self._after[tokens, current]
-        result *= self._chain.transition_factors[previous, current]
-        if self.log_rows:
-            rows = np.searchsorted(self._offsets, tokens, side="right") - 1
-            for k in np.isin(rows, list(self.log_rows)).nonzero()[0]:
-                solved, t = self.log_rows[rows[k]], tokens[k] - self._offsets[rows[k]]
-                i, j = previous[k], current[k]
-                if t:
-                    step = self._chain.transitions[i, j] + solved.after[t, j]
-                    result[k] = np.exp(solved.before[t - 1, i] + step)
-        return result
-
 
 @kernel
 def _solve_blocks(

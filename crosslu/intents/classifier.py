@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
@@ -74,24 +73,36 @@ def classify(
     if not utterances:
         return []
     texts = _texts(utterances)
-    if hasattr(classifier, "predict_proba"):
+    if parts := _default_parts(classifier):  # A Pipeline's own checks cost more than one text does.
+        classifier = parts[1]
+        probabilities = _softmax(classifier.margins(parts[0].rows(texts)), sharpness)
+    elif hasattr(classifier, "predict_proba"):
         probabilities = classifier.predict_proba(texts)
     else:
-        margins = classifier.decision_function(texts)
-        margins = np.column_stack([0 * margins, margins]) if margins.ndim == 1 else margins
-        probabilities = softmax(sharpness * margins, axis=1)
+        probabilities = _softmax(classifier.decision_function(texts), sharpness)
     return rankings(np.asarray(classifier.classes_).tolist(), probabilities)
 
 
 def check_classifier(classifier: Any) -> None:
     """Refuse a classifier from a file whose parts do not belong together."""
     classifier = classifier.classifier if isinstance(classifier, Blend) else classifier
-    parts = [step for _, step in classifier.steps] if isinstance(classifier, Pipeline) else []
-    if [type(part) for part in parts] == [SentenceFeatures, SparseSVC]:
+    if parts := _default_parts(classifier):
         is_sound = len(parts[0].names_) == parts[1].weights_.shape[0]
     else:
         is_sound = len(classify(classifier, [Utterance(["a"])], 1.0)[0][:])
     ensure(is_sound and conforms(list(classifier.classes_), list[str]), classifier, "the parts")
+
+
+def _default_parts(classifier: Any) -> list[Any]:
+    """Return the features and the machine of a classifier like the default one, or nothing."""
+    parts = [step for _, step in classifier.steps] if isinstance(classifier, Pipeline) else []
+    return parts if list(map(type, parts)) == [SentenceFeatures, SparseSVC] else []
+
+
+def _softmax(margins: np.ndarray, sharpness: float) -> np.ndarray:
+    margins = np.column_stack([0 * margins, margins]) if margins.ndim == 1 else margins
+    powers = np.exp(sharpness * (margins - np.maximum.reduce(margins, 1, keepdims=True)))
+    return powers / np.add.reduce(powers, 1, keepdims=True)
 
 
 def _texts(utterances: Sequence[Utterance]) -> list[str]:

@@ -4,14 +4,15 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, partial
-from itertools import chain, count, pairwise, repeat
-from typing import Any, Self
+from itertools import count, repeat
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from sklearn.base import TransformerMixin
 
+from crosslu.chain.jit import kernel
 from crosslu.persist.registry import register
 from crosslu.persist.state import ensure
 from crosslu.tagger.estimator import TextEstimator
@@ -19,6 +20,7 @@ from crosslu.text.folding import fold_digits, plain
 from crosslu.utils.ordering import sorted_ranks
 
 _UNKNOWN = -1
+_CACHED_TOKENS, _LONGEST_CACHED = 20_000, 40
 _WORDS, _LETTERS, _FIRST_WORDS, _SKIPS, _WITH_FIRST, _NUMBERS = "w", "c", "o", "s", "f", "n"
 _NORMS = {
     _WORDS: 1.0,
@@ -28,6 +30,15 @@ _NORMS = {
     _WITH_FIRST: 0.4,
     _NUMBERS: 0.3,
 }
+_Known = dict[str, tuple[str, "array[int]"]]  # By token: its word, and its own features.
+
+
+class Rows(NamedTuple):
+    """The parts of a CSR matrix, which for one text cost far less than the matrix."""
+
+    data: np.ndarray
+    indices: np.ndarray
+    indptr: np.ndarray
 
 
 @register("SentenceFeatures")
@@ -74,22 +85,26 @@ class SentenceFeatures(TransformerMixin, TextEstimator):
             4,
             (2, 3, 4),
         )
-        counts = self._count(X, partial(map, numbers.__getitem__), numbers)
+        found, indptr = self._find(X, partial(map, numbers.__getitem__), {})
         self.__dict__.pop("_lookup", None)
         self.names_, ranks = sorted_ranks(list(numbers))
-        counts = csr_array((counts.data, ranks[counts.indices], counts.indptr), counts.shape)
-        counts.sort_indices()
-        frequencies = np.bincount(counts.indices, minlength=len(numbers))
-        self.idf_ = 1 + np.log((1 + len(X)) / (1 + frequencies))
-        return self._weigh(counts)
+        found = ranks[found].astype(np.int32)
+        distinct = self._weigh(found.copy(), indptr.copy(), np.ones(len(ranks))).indices
+        self.idf_ = 1 + np.log((1 + len(X)) / (1 + np.bincount(distinct, minlength=len(ranks))))
+        return self._matrix(self._weigh(found, indptr, self.idf_))
 
     def transform(self, X: Sequence[str]) -> csr_array:
         """Return the known features of some texts."""
         self._check_fitted()
-        numbers = self._lookup[0]
-        return self._weigh(
-            self._count(X, lambda names: map(numbers.get, names, repeat(_UNKNOWN)), numbers)
-        )
+        return self._matrix(self.rows(X))
+
+    def rows(self, texts: Sequence[str]) -> Rows:
+        """Return what ``transform`` does, with each row's features in no order."""
+        numbers, known, *_ = self._lookup
+        if len(known) > _CACHED_TOKENS:
+            known.clear()
+        found = self._find(texts, lambda names: map(numbers.get, names, repeat(_UNKNOWN)), known)
+        return self._weigh(*found, self.idf_)
 
     def check_state(self) -> None:
         ensure(self.idf_.shape == (len(self.names_),), self, "the names and weights")
@@ -102,59 +117,100 @@ class SentenceFeatures(TransformerMixin, TextEstimator):
         return {key: value for key, value in super().__getstate__().items() if key != "_lookup"}
 
     @cached_property
-    def _lookup(self) -> tuple[dict[str, int], np.ndarray]:
+    def _lookup(self) -> tuple[dict[str, int], _Known, np.ndarray, np.ndarray]:
+        """The number of each name, the tokens read of late, each name's block, and the norms."""
         block = dict(zip(self.norms_, count()))
-        return dict(zip(self.names_, count())), np.array(
-            [block[n[0]] for n in self.names_], np.int8
-        )
+        blocks = np.array([block[name[0]] for name in self.names_], np.uint8)
+        norms = np.array(list(self.norms_.values()), np.float64)
+        return dict(zip(self.names_, count())), {}, blocks, norms
 
-    def _weigh(self, counts: csr_array) -> csr_array:
-        values = (1 + np.log(counts.data)) * self.idf_[counts.indices]
-        blocks = self._lookup[1][counts.indices]
-        parts = (np.arange(counts.shape[0]) * len(self.norms_)).repeat(
-            np.diff(counts.indptr)
-        ) + blocks
-        values /= np.sqrt(np.bincount(parts, values**2))[parts]
-        counts.data = values * np.array(list(self.norms_.values()))[blocks]
-        return counts
+    def _matrix(self, rows: Rows) -> csr_array:
+        matrix = csr_array(tuple(rows), (len(rows.indptr) - 1, len(self.names_)))
+        matrix.sort_indices()
+        return matrix
 
-    def _count(
-        self,
-        texts: Sequence[str],
-        number: Callable[[Iterable[str]], Iterable[int]],
-        numbers: dict[str, int],
-    ) -> csr_array:
-        known: dict[str, tuple[str, list[int]]] = {}
+    def _weigh(self, found: np.ndarray, indptr: np.ndarray, idf: np.ndarray) -> Rows:
+        _, _, blocks, norms = self._lookup
+        values, work = np.empty(len(found)), np.empty(4 * len(found) + 1, np.int32)
+        size = _weigh(found, indptr, idf, blocks, norms, work, np.empty(len(norms)), values)
+        return Rows(values[:size], found[:size], indptr)
 
-        def read(token: str) -> tuple[str, list[int]]:
+    def _find(
+        self, texts: Sequence[str], number: Callable[[Iterable[str]], Iterable[int]], known: _Known
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the number of each feature as often as it occurs, and where each text's begin."""
+
+        def read(token: str) -> tuple[str, "array[int]"]:
             word = fold_digits(token)
             edged = f" {plain(word) if self.folds_accents_ else word} "
-            runs = (edged[k : k + n] for n in self.runs_ for k in range(len(edged) - n + 1))
-            names = [_WORDS + word, *(_LETTERS + run for run in runs)]
+            names = [_WORDS + word]
+            for n in self.runs_:
+                names += [_LETTERS + edged[k : k + n] for k in range(len(edged) - n + 1)]
             names += [_NUMBERS + token] * any(map(str.isdecimal, token))
-            return known.setdefault(token, (word, list(number(names))))
+            entry = word, array("i", number(names))
+            return known.setdefault(token, entry) if len(token) <= _LONGEST_CACHED else entry
 
         indices, indptr = array("i"), [0]
         for text in texts:
-            words = []
+            words, names, last, second, third = [], [], "", "", ""
             for token in text.split():
                 word, own = known.get(token) or read(token)
+                indices += own
                 words.append(word)
-                indices.fromlist(own)
-            names = [f"{_WORDS}{a} {b}" for a, b in pairwise(["", *words, ""])]
-            names += [_FIRST_WORDS + word for word in words[: self.opening_]]
-            gapped = chain(zip(words, words[2:], strict=False), zip(words, words[3:], strict=False))
-            names += [f"{_SKIPS}{a} {b}" for a, b in gapped]
-            names += [f"{_WITH_FIRST}{words[0]} {word}" for word in words]
-            indices.extend(number(names))
+                names += f"{_WORDS}{last} {word}", f"{_WITH_FIRST}{words[0]} {word}"
+                if len(words) > 2:
+                    names.append(f"{_SKIPS}{second} {word}")
+                    if len(words) > 3:
+                        names.append(f"{_SKIPS}{third} {word}")
+                if len(words) <= self.opening_:
+                    names.append(_FIRST_WORDS + word)
+                last, second, third = word, last, second
+            names.append(f"{_WORDS}{last} ")
+            indices.fromlist(list(number(names)))
             indptr.append(len(indices))
-        found = np.array(indices, np.int32)
-        parts = (
-            (found != _UNKNOWN).astype(np.float64),
-            found.clip(min=0),
-            np.array(indptr, np.int32),
-        )
-        counts = csr_array(parts, (len(texts), len(numbers)))
-        counts.eliminate_zeros()
-        counts.sum_duplicates()
-        return counts
+        return np.array(indices, np.int32), np.array(indptr, np.int32)
+
+
+@kernel
+def _weigh(
+    found: np.ndarray,
+    indptr: np.ndarray,
+    idf: np.ndarray,
+    blocks: np.ndarray,
+    norms: np.ndarray,
+    table: np.ndarray,
+    squares: np.ndarray,
+    values: np.ndarray,
+) -> int:
+    """Leave each row's known features once in ``found``, with their values. Return how many.
+
+    ``table`` is room for a hash table of one row's features, and ``squares`` for its blocks' sums.
+    """
+    size, stop = 0, indptr[0]
+    for row in range(len(indptr) - 1):
+        first, stop, begun, n_slots = stop, indptr[row + 1], size, 1
+        while n_slots < 2 * (stop - first):
+            n_slots *= 2
+        for slot in range(n_slots):
+            table[slot] = _UNKNOWN
+        for entry in range(first, stop):
+            feature = found[entry]
+            if feature != _UNKNOWN:
+                slot = (feature * 2654435761 >> 12) & (n_slots - 1)
+                while table[slot] != _UNKNOWN and found[table[slot]] != feature:
+                    slot = (slot + 1) & (n_slots - 1)
+                if table[slot] == _UNKNOWN:
+                    table[slot], found[size], values[size] = size, feature, 0.0
+                    size += 1
+                values[table[slot]] += 1
+        for block in range(len(squares)):
+            squares[block] = 0.0
+        for k in range(begun, size):
+            values[k] = idf[found[k]] * (1 + np.log(values[k]) if values[k] > 1 else 1.0)
+            squares[blocks[found[k]]] += values[k] * values[k]
+        for block in range(len(squares)):
+            squares[block] = norms[block] / np.sqrt(squares[block])
+        for k in range(begun, size):
+            values[k] *= squares[blocks[found[k]]]
+        indptr[row + 1] = size
+    return size

@@ -1,7 +1,7 @@
 """A linear support vector machine that keeps only the weights which matter."""
 
 from collections.abc import Iterator
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -50,7 +50,11 @@ class SparseSVC(Saved, LinearSVC):
         weights = self.weights_
         if X.shape[1] != weights.shape[0]:
             raise ValueError(f"X has {X.shape[1]} features, and {weights.shape[0]} were fitted.")
-        margins = np.tile(self.intercept_, (X.shape[0], 1))
+        return self.margins(X)
+
+    def margins(self, X: Any) -> np.ndarray:
+        """Return ``decision_function`` of anything with the parts of a CSR matrix, unchecked."""
+        weights, margins = self.weights_, self.intercept_[None].repeat(len(X.indptr) - 1, axis=0)
         _add_products(
             X.indptr, X.indices, X.data, weights.indptr, weights.indices, weights.data, margins
         )

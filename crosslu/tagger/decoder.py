@@ -1,15 +1,19 @@
 """From a model's token scores to frames and their confidences."""
 
+import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import pairwise
 
 import numpy as np
 
-from crosslu.chain import Chain, Posterior
+from crosslu.chain import Chain
+from crosslu.chain.rowwise import MARGINALS, RowSolver, Steps
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
-from crosslu.core.tags import Span, allowed_transitions, broken_tags, detect_scheme
+from crosslu.core.tags import allowed_transitions, broken_tags, detect_scheme
+from crosslu.tagger.span_probabilities import fill_span_probabilities
 
 
 class Decoder:
@@ -51,10 +55,10 @@ class Decoder:
         self, scores: np.ndarray, offsets: np.ndarray, names: Sequence[int]
     ) -> list[np.ndarray]:
         """Return each row's ``(n_tokens, n_labels)`` probabilities."""
-        posterior = self.chain.posterior(scores, offsets)
-        if not np.isfinite(posterior.log_z).all():
+        log_z, steps, _ = self._solver.solve(scores, offsets)
+        if not np.isfinite(log_z).all():
             self._check_paths(self.chain.viterbi(scores, offsets), offsets, names)
-        marginals = posterior.marginals.astype(np.float64)
+        marginals = steps.cells[MARGINALS, :-1, : len(self.labels)].clip(min=0).astype(np.float64)
         marginals /= marginals.sum(axis=1, keepdims=True).clip(min=1e-30)
         return [marginals[first:stop] for first, stop in pairwise(offsets.tolist())]
 
@@ -62,25 +66,29 @@ class Decoder:
         self, scores: np.ndarray, offsets: np.ndarray, n: int, names: Sequence[int]
     ) -> list[list[Hypothesis]]:
         """Return up to ``n`` frames per row, with exact sequence and span probabilities."""
-        posterior = self.chain.posterior(scores, offsets)
         if n == 1:
-            paths = self.chain.viterbi(scores, offsets)[None]
-            totals = self.chain.path_scores(scores, offsets, paths[0])[:, None]
+            best = self.chain.viterbi(scores, offsets)
+            paths, totals = [best], [self.chain.path_scores(scores, offsets, best).tolist()]
         else:
-            paths, totals = self.chain.nbest(scores, offsets, n)
+            found, by_row = self.chain.nbest(scores, offsets, n)
+            paths, totals = list(found), by_row.T.tolist()
         self._check_paths(paths[0], offsets, names)
-        probabilities = np.exp(totals - posterior.log_z[:, None]).clip(max=1).tolist()
-        bounds = offsets.tolist()
-        ranked: list[list[Hypothesis]] = [[] for _ in totals]
-        for rank, path in enumerate(paths[: np.isfinite(totals).sum(axis=1).max(initial=0)]):
-            rows = np.flatnonzero(np.isfinite(totals[:, rank])).tolist()
-            tags = self.labels[path].tolist()
+        log_z, steps, exact = self._solver.solve(scores, offsets)
+        bounds, sums = offsets.tolist(), log_z.tolist()
+        ranked: list[list[Hypothesis]] = [[] for _ in sums]
+        for path, own in zip(paths, totals, strict=True):
+            if not (rows := [row for row, total in enumerate(own) if total > -math.inf]):
+                break
+            tags, ends, cuts = self.labels[path].tolist(), [], [0]
             frames = [Frame(tags[bounds[row] : bounds[row + 1]]) for row in rows]
-            spans = [frame.spans for frame in frames]
-            confidences = iter(self._span_probabilities(posterior, path, offsets, rows, spans))
-            for row, frame, found in zip(rows, frames, spans, strict=True):
-                of_spans = tuple(islice(confidences, len(found)))
-                ranked[row].append(Hypothesis(frame, probabilities[row][rank], of_spans))
+            for row, frame in zip(rows, frames, strict=True):
+                for _, start, end in frame.spans:
+                    ends += bounds[row] + start, bounds[row] + end
+                cuts.append(len(ends) // 2)
+            chances = self._span_probabilities(path, ends, bounds, steps, exact)
+            for k, (row, frame) in enumerate(zip(rows, frames, strict=True)):
+                probability = math.exp(min(own[row] - sums[row], 0.0))
+                ranked[row].append(Hypothesis(frame, probability, chances[cuts[k] : cuts[k + 1]]))
         return ranked
 
     def _check_paths(self, best: np.ndarray, offsets: np.ndarray, names: Sequence[int]) -> None:
@@ -92,54 +100,30 @@ class Decoder:
             )
 
     @cached_property
+    def _solver(self) -> RowSolver:
+        return RowSolver(self.chain.transitions, self.chain.start, self.chain.end)
+
+    @cached_property
     def _siblings(self) -> np.ndarray:
         """For each BIO label, the numbers of its slot's ``B-`` and ``I-`` tags, or -1."""
-        return np.array(
-            [[self.numbers.get(prefix + label[1:], -1) for label in self.labels] for prefix in "BI"]
-        )
+        labels = self.labels if self.scheme == "bio" else []
+        numbers = [self.numbers.get(prefix + label[1:], -1) for label in labels for prefix in "BI"]
+        return np.array(numbers, np.intp).reshape(-1, 2)
 
     def _span_probabilities(
         self,
-        posterior: Posterior,
         path: np.ndarray,
-        offsets: np.ndarray,
-        rows: list[int],
-        spans: list[list[Span]],
-    ) -> list[float]:
-        """Return the probability that each span occurs with exactly its ends.
-
-        The posterior is a Markov chain, so that is a product of one step's probabilities each.
-        """
-        found = [(row, s.start, s.end) for row, some in zip(rows, spans, strict=True) for s in some]
-        if not found:
-            return []
-        row, start, end = np.array(found).T
-        start, end = start + offsets[row], end + offsets[row]
-        last_token = len(path) - 1
-
-        def marginal(token: np.ndarray, label: np.ndarray) -> np.ndarray:
-            return np.where(label >= 0, posterior.marginals[token, label].astype(np.float64), 0)
-
-        def pair(token: np.ndarray, previous: np.ndarray, label: np.ndarray) -> np.ndarray:
-            exists = (previous >= 0) & (label >= 0)
-            return posterior.pair_probabilities(token, previous * exists, label * exists) * exists
-
-        def step(token: np.ndarray, label: np.ndarray, following: np.ndarray) -> np.ndarray:
-            joint = pair(np.minimum(token + 1, last_token), label, following) * (token < last_token)
-            return joint / marginal(token, label).clip(min=1e-300)
-
-        # The steps from a span's second token on. Its first may have two spellings.
-        steps = step(np.arange(len(path)), path, np.roll(path, -1))
-        logs = np.concatenate([[0], np.log(steps.clip(1e-300, 1)).cumsum()])
-        is_single, second = end - start == 1, np.minimum(start + 1, end - 1)
-        inner = np.exp(logs[end - 1] - logs[second])
-        if self.scheme != "bio":
-            head = np.where(is_single, 1, steps[start]) * marginal(start, path[start])
-            return (head * inner).clip(0, 1).tolist()
-        begin, inside = self._siblings[:, path[start]]
-        stray = marginal(start, inside) - pair(start, begin, inside) - pair(start, inside, inside)
-        total = np.zeros(len(start))
-        for head, opening in ((begin, marginal(start, begin)), (inside, stray.clip(min=0))):
-            closing = 1 - step(end - 1, np.where(is_single, head, inside), inside)
-            total += opening * np.where(is_single, 1, step(start, head, inside)) * closing
-        return (total * inner).clip(0, 1).tolist()
+        ends: list[int],
+        bounds: list[int],
+        steps: Steps,
+        exact: dict[int, Steps],
+    ) -> tuple[float, ...]:
+        """``ends`` has the first token and the stop of one span after another."""
+        places, out = np.array(ends, np.intp), np.empty(len(ends) // 2)
+        fill_span_probabilities(*steps, path, self._siblings, places, out)
+        starts = ends[::2] if exact else []
+        for row, own in exact.items():
+            a, b = (bisect_left(starts, bound) for bound in bounds[row : row + 2])
+            spans = places[2 * a : 2 * b] - bounds[row], out[a:b]
+            fill_span_probabilities(*own, path[bounds[row] :], self._siblings, *spans)
+        return tuple(out.tolist())

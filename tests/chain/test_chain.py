@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from crosslu.chain import Chain, lattice
+from crosslu.chain.rowwise import RowSolver
 from crosslu.core.tags import allowed_transitions
 from tests.oracle import Enumerated
 
@@ -15,6 +16,10 @@ def draw(rng, n_labels, lengths, scale=1.0, forbid=0.0, dtype=np.float32):
 
     chain = Chain(values(n_labels, n_labels), values(n_labels), values(n_labels))
     return chain, values(sum(lengths), n_labels), np.cumsum([0, *lengths])
+
+
+def solve_rows(chain, scores, offsets):
+    return RowSolver(chain.transitions, chain.start, chain.end).solve(scores, offsets)
 
 
 def counts_of(posterior, weights):
@@ -33,15 +38,20 @@ def test_everything_equals_enumeration(n_labels, forbid, scale, dtype):
     posterior, best = chain.posterior(scores, offsets), chain.viterbi(scores, offsets)
     paths, totals = chain.nbest(scores, offsets, 7)
     best_totals = chain.path_scores(scores, offsets, best)
+    log_z, steps, exact = solve_rows(chain, scores, offsets)
     weights, counts = rng.normal(size=37), np.zeros((n_labels, n_labels))
     for row, tokens in enumerate(map(slice, offsets[:-1], offsets[1:])):
         truth = Enumerated(scores[tokens], chain.transitions, chain.start, chain.end)
         counts += weights[row] * truth.pairs.sum(axis=0)
         assert_allclose(posterior.log_z[row], truth.log_z, atol=1e-5)
         assert_allclose(posterior.marginals[tokens], truth.marginals, atol=1e-5)
-        t, i, j = np.indices(truth.pairs.shape).reshape(3, -1)
-        pairs = posterior.pair_probabilities(t + tokens.start, i, j)
-        assert_allclose(pairs, truth.pairs.ravel(), atol=1e-5)
+        if dtype == np.float32:
+            assert_allclose(log_z[row], truth.log_z, atol=1e-5)
+            assert_allclose(steps.cells[0, tokens, :n_labels], truth.marginals, atol=1e-5)
+        if dtype == np.float32 and row not in exact:
+            _, before, after = steps.cells[:, tokens, :n_labels]
+            pairs = before[:, :, None] * steps.moves[:n_labels, :n_labels] * after[:, None]
+            assert_allclose(pairs, truth.pairs, atol=1e-5)
         if truth.log_z == -np.inf:
             assert (best[tokens] == -1).all()
         else:
@@ -68,6 +78,10 @@ def test_float32_equals_float64_under_tag_constraints(n_slots, prefixes):
     assert_allclose(fast.log_z, exact.log_z, atol=1e-5)
     assert_allclose(fast.marginals, exact.marginals, atol=1e-5)
     assert (fast.marginals[exact.marginals == 0][: len(labels) // 4] == 0).all()
+    log_z, steps, in_logs = solve_rows(chain, scores, offsets)
+    assert not in_logs
+    assert_allclose(log_z, exact.log_z, atol=1e-5)
+    assert_allclose(steps.cells[0, :-1, : len(labels)], exact.marginals, atol=1e-5)
     weights = rng.normal(size=20)
     assert_allclose(counts_of(fast, weights), counts_of(exact, weights), atol=1e-5)
     assert (chain.viterbi(scores, offsets) == chain.viterbi(scores.astype(float), offsets)).all()
@@ -77,7 +91,7 @@ def test_a_path_that_underflows_and_then_wins_is_not_lost():
     chain = Chain(np.where(np.eye(2), 0, -np.inf).astype(np.float32))
     scores = np.array([[0, -30]] * 5 + [[-30, 0]] * 6 + [[0, 1]], np.float32)
     posterior = chain.posterior(scores, np.array([0, 11, 12]))
-    assert list(posterior.log_rows) == [0]
+    assert list(posterior.log_rows) == [0] == list(solve_rows(chain, scores, np.r_[0, 11, 12])[2])
     assert_allclose(posterior.log_z[0], -150)
     assert_allclose(posterior.marginals[:11, 1], 1)
 
@@ -89,6 +103,7 @@ def test_a_score_that_is_no_number_spoils_its_own_row_only(poison):
     scores[4, 2] = poison
     spoilt = chain.posterior(scores, offsets)
     assert not np.isfinite(spoilt.log_z[1])
+    assert np.isfinite(solve_rows(chain, scores, offsets)[0]).tolist() == [True, False, True]
     assert (spoilt.log_z[[0, 2]] == clean.log_z[[0, 2]]).all()
     assert (chain.viterbi(scores, offsets) < 0).tolist() == [False] * 3 + [True] * 4 + [False] * 2
 
