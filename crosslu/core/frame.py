@@ -114,7 +114,7 @@ class Hypothesis:
     def with_intents(self, ranking: Sequence[tuple[str, float]]) -> "Hypothesis":
         """Return the same tags with a distribution over intents, which may be empty."""
         intent, confidence = IntentRanking.of(ranking).best if ranking else (None, None)
-        frame, values = Frame(self.frame.tags, intent), self.span_translations
+        frame, values = predicted_frame(self.frame.tags, intent), self.span_translations
         return Hypothesis(
             frame,
             self.probability,
@@ -124,6 +124,16 @@ class Hypothesis:
             ranking,
             self.familiarity,
         )
+
+
+def predicted_frame(tags: Sequence[Tag], intent: str | None = None) -> Frame:
+    """Return a frame of a model's own labels, which need none of the checks."""
+    frame, assign = object.__new__(Frame), object.__setattr__
+    assign(frame, "tags", tuple(tags))
+    assign(frame, "intent", intent)
+    assign(frame, "weight", 1.0)
+    assign(frame, "group", None)
+    return frame
 
 
 def _checked_tags(given: Any) -> tuple[Tag, ...]:

@@ -12,7 +12,9 @@ def check_number(
     name: str, value: Any, low: float, high: float = math.inf, *, whole: bool = False
 ) -> None:
     """Refuse a parameter that is not a finite number from ``low`` to ``high``."""
-    is_number = isinstance(value, Integral if whole else Real)
+    is_number = isinstance(
+        value, (int, Integral) if whole else (float, Real)
+    )  # The first is quick.
     if not (is_number and math.isfinite(value) and low <= value <= high):
         kind = "a whole number" if whole else "a number"
         reach = "up" if high == math.inf else f"to {high}"

@@ -46,6 +46,8 @@ class Labels:
 
 def as_rows(values: Any, name: str) -> list[Any]:
     """Return the rows of a list, an array, a table column or an iterator."""
+    if type(values) is list:
+        return values.copy()
     if isinstance(values, (str, bytes, Utterance, Frame)):
         kind = "string" if isinstance(values, (str, bytes)) else type(values).__name__
         raise InputError(f"{name} must be a list of rows, got a single {kind}: wrap it in a list.")

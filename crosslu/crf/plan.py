@@ -14,8 +14,8 @@ from crosslu.chain.lattice import longest_row, make_blocks
 from crosslu.chain.simd import LANES, aligned, padded
 from crosslu.core.errors import InputError
 from crosslu.crf.parameters import Parameters
+from crosslu.crf.score_table import deserves_dense_row
 from crosslu.crf.training_set import TrainingSet
-from crosslu.crf.weights import deserves_dense_row
 from crosslu.features.token_features import pointers_of, take_runs
 
 AHEAD = np.uint64(96)

@@ -9,18 +9,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from crosslu.chain import Chain
-from crosslu.chain.jit import kernel
-from crosslu.chain.simd import LANES, aligned, fma, load, padded, splat, store
 from crosslu.core.limits import MAX_LABELS
+from crosslu.crf.score_table import ScoreTable
 from crosslu.features.token_features import FeatureNames, TokenFeatures
 from crosslu.persist.registry import register
 from crosslu.persist.state import Saved, ensure
 from crosslu.tagger.decoder import Decoder
-
-
-def deserves_dense_row(n_weights: np.ndarray, n_labels: int) -> np.ndarray:
-    """Tell where adding a whole row of weights is quicker than adding them one by one."""
-    return n_weights > 1 + padded(n_labels) // LANES
 
 
 @register("Weights")
@@ -58,12 +52,8 @@ class Weights(Saved):
 
     def scores(self, features: TokenFeatures, first: int, stop: int) -> np.ndarray:
         """Return ``[token, label]`` for the tokens from ``first`` to ``stop``."""
-        dense, rows, state = self._layout
-        scores = np.zeros((stop - first, dense.shape[1]), np.float32)
-        values = _NO_VALUES if features.values is None else features.values
         indptr = features.indptr[first : stop + 1]
-        _add_scores(indptr, features.indices, values, dense, rows, *state, scores)
-        return scores[:, : len(self.labels)]
+        return self._table.scores(indptr, features.indices, features.values)
 
     def decoder(self, constrain: bool, temperature: float) -> Decoder:
         """Return what reads the scores, once they too are divided by ``temperature``."""
@@ -84,18 +74,8 @@ class Weights(Saved):
         return Weights(vocabulary, list(labels), csr_array(state @ select.T), transitions)
 
     @cached_property
-    def _layout(self) -> tuple[np.ndarray, np.ndarray, tuple[np.ndarray, np.ndarray]]:
-        """Dense rows; each feature's range of single weights, or its dense row; those weights."""
-        state, n_labels = self.state, len(self.labels)
-        frequent = deserves_dense_row(np.diff(state.indptr), n_labels).nonzero()[0]
-        dense = aligned(len(frequent), padded(n_labels))
-        dense[:, :n_labels] = state[frequent].toarray()
-        rows = np.column_stack([state.indptr[:-1], state.indptr[1:]]).astype(np.int32)
-        rows[frequent, 0], rows[frequent, 1] = np.arange(len(frequent)), -1
-        return dense, rows, (state.indices.astype(np.uint16), np.array(state.data))
-
-
-_NO_VALUES = np.zeros(0, np.float32)
+    def _table(self) -> ScoreTable:
+        return ScoreTable(self.state)
 
 
 def _selection(wanted: Sequence[str], present: Sequence[str]) -> csr_array:
@@ -104,28 +84,3 @@ def _selection(wanted: Sequence[str], present: Sequence[str]) -> csr_array:
     found = np.array([places.get(name, -1) for name in wanted], np.intp)
     rows = (found >= 0).nonzero()[0]
     return csr_array((np.ones(len(rows)), (rows, found[rows])), (len(wanted), len(present)))
-
-
-@kernel
-def _add_scores(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    values: np.ndarray,
-    dense: np.ndarray,
-    rows: np.ndarray,
-    labels: np.ndarray,
-    weights: np.ndarray,
-    scores: np.ndarray,
-) -> None:
-    width = scores.shape[1]
-    for token in range(len(scores)):
-        at = token * width
-        for entry in range(indptr[token], indptr[token + 1]):
-            value = values[entry] if len(values) else np.float32(1)
-            first, stop = rows[indices[entry], 0], rows[indices[entry], 1]
-            if stop < 0:
-                for j in range(0, width, LANES):
-                    row = load(dense, first * width + j)
-                    store(scores, at + j, fma(row, splat(value), load(scores, at + j)))
-            for k in range(first, stop):
-                scores[token, labels[k]] += weights[k] * value

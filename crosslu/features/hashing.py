@@ -55,7 +55,11 @@ def fill_table(keys: np.ndarray, table: np.ndarray) -> None:
 
 @kernel
 def find_features(
-    program: Program,
+    patterns: np.ndarray,
+    pointers: np.ndarray,
+    views: np.ndarray,
+    shifts: np.ndarray,
+    edges: np.ndarray,
     values: np.ndarray,
     offsets: np.ndarray,
     table: np.ndarray,
@@ -65,12 +69,11 @@ def find_features(
     indptr: np.ndarray,
     indices: np.ndarray,
 ) -> tuple[int, int]:
-    """Write the features of ``values[token, view]`` from ``token`` on.
+    """Write the features of ``values[token, view]`` from ``token`` on, by a ``Program``.
 
     Unless ``keys`` is empty, new features are entered there and in the table. Returns the next
     token and the number of features: early, if ``keys`` may not have room for another token.
     """
-    patterns, pointers, views, shifts, edges = program
     key = np.empty(len(views) + 1, np.int32)
     codes, templates = np.empty(len(patterns), np.uint64), np.empty(len(patterns), np.uint32)
     seeds = np.empty(len(patterns), np.uint64)

@@ -120,7 +120,7 @@ class Vocabulary(Saved):
             table = _make_table(keys, 2 * capacity)
             room = np.pad(keys, ((0, capacity - len(keys)), (0, 0)), constant_values=ABSENT)
             token, n_features = find_features(
-                program, values, offsets, table, room, len(keys), token, indptr, indices
+                *program, values, offsets, table, room, len(keys), token, indptr, indices
             )
             keys, capacity = room[:n_features], 4 * capacity
         self.values, ranks = sorted_ranks(list(numbers)[1:])
@@ -140,7 +140,7 @@ class Vocabulary(Saved):
         tokens, offsets = _flatten(utterances)
         values = self._view_values(tokens, columns, self._number, self._token_cache)
         indptr, indices = self._allocate(len(tokens))
-        find_features(self._program, values, offsets, self._table, _NO_KEYS, 0, 0, indptr, indices)
+        find_features(*self._program, values, offsets, self._table, _NO_KEYS, 0, 0, indptr, indices)
         return self._features(indptr, indices, offsets, utterances)
 
     def _features(
@@ -198,11 +198,11 @@ class Vocabulary(Saved):
             seen = np.array([number(v) for v in view_tokens(views, new)], np.int32)
             cache.update(zip(new, map(bytes, seen.reshape(-1, len(new)).T.copy()), strict=True))
             rows = b"".join(map(cache.__getitem__, tokens))
-        values = np.frombuffer(bytearray(rows), np.int32)
-        values = values.reshape(len(tokens), len(self._views) - len(columns))
-        if columns:
-            others = np.array([number(column) for column in columns.values()], np.int32)
-            values = np.ascontiguousarray(np.hstack([values, others.T]))
+        n_own = len(self._views) - len(columns)
+        values = np.empty((len(tokens), len(self._views)), np.int32)
+        values[:, :n_own] = np.frombuffer(rows, np.int32).reshape(len(tokens), n_own)
+        for place, column in enumerate(columns.values(), n_own):
+            values[:, place] = number(column)
         return values
 
     def _make_program(self, columns: Columns, number: Callable[..., list[int]]) -> Program:

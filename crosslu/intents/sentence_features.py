@@ -125,7 +125,8 @@ class SentenceFeatures(TransformerMixin, TextEstimator):
         return dict(zip(self.names_, count())), {}, blocks, norms
 
     def _matrix(self, rows: Rows) -> csr_array:
-        matrix = csr_array(tuple(rows), (len(rows.indptr) - 1, len(self.names_)))
+        parts = rows.data, rows.indices, rows.indptr.astype(np.int32)
+        matrix = csr_array(parts, (len(rows.indptr) - 1, len(self.names_)))
         matrix.sort_indices()
         return matrix
 
@@ -168,7 +169,7 @@ class SentenceFeatures(TransformerMixin, TextEstimator):
             names.append(f"{_WORDS}{last} ")
             indices.fromlist(list(number(names)))
             indptr.append(len(indices))
-        return np.array(indices, np.int32), np.array(indptr, np.int32)
+        return np.array(indices, np.int32), np.array(indptr, np.intp)
 
 
 @kernel

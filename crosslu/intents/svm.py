@@ -1,6 +1,7 @@
 """A linear support vector machine that keeps only the weights which matter."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import sparse
 from sklearn.svm import LinearSVC
 from sklearn.utils.class_weight import compute_class_weight
 
-from crosslu.chain.jit import kernel
+from crosslu.crf.score_table import ScoreTable
 from crosslu.persist.registry import register
 from crosslu.persist.state import Saved, ensure
 
@@ -40,6 +41,7 @@ class SparseSVC(Saved, LinearSVC):
         classes, numbers = np.unique(np.asarray(y), return_inverse=True)
         factors = compute_class_weight(self.class_weight, classes=classes, y=y)
         parts = list(self._fit_in_parts(X, numbers, factors, sample_weight))
+        self.__dict__.pop("_table", None)
         self.weights_ = sparse.csr_array(sparse.vstack([weights for weights, _ in parts]).T)
         self.intercept_, self.classes_ = np.concatenate([bias for _, bias in parts]), classes
         return self
@@ -54,10 +56,8 @@ class SparseSVC(Saved, LinearSVC):
 
     def margins(self, X: Any) -> np.ndarray:
         """Return ``decision_function`` of anything with the parts of a CSR matrix, unchecked."""
-        weights, margins = self.weights_, self.intercept_[None].repeat(len(X.indptr) - 1, axis=0)
-        _add_products(
-            X.indptr, X.indices, X.data, weights.indptr, weights.indices, weights.data, margins
-        )
+        parts = np.asarray(X.indptr, np.intp), X.indices, X.data.astype(np.float32)
+        margins = self._table.scores(*parts) + self.intercept_
         return margins[:, 0] if margins.shape[1] == 1 else margins
 
     @property
@@ -68,6 +68,13 @@ class SparseSVC(Saved, LinearSVC):
     def check_state(self) -> None:
         n_columns = 1 if len(self.classes_) == 2 else len(self.classes_)
         ensure(self.intercept_.shape == self.weights_.shape[1:] == (n_columns,), self, "the sizes")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in super().__getstate__().items() if key != "_table"}
+
+    @cached_property
+    def _table(self) -> ScoreTable:
+        return ScoreTable(self.weights_)
 
     def _fit_in_parts(
         self, X: sparse.csr_array, y: np.ndarray, factors: np.ndarray, weights: ArrayLike | None
@@ -84,21 +91,3 @@ class SparseSVC(Saved, LinearSVC):
             values = coef[kept.nonzero()].astype(np.float16).astype(np.float32)
             bias = np.broadcast_to(machine.intercept_, len(machine.coef_))[: len(own)]
             yield sparse.csr_array((values, kept.indices, kept.indptr), coef.shape), bias
-
-
-@kernel
-def _add_products(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    values: np.ndarray,
-    starts: np.ndarray,
-    classes: np.ndarray,
-    weights: np.ndarray,
-    margins: np.ndarray,
-) -> None:
-    for row in range(len(margins)):
-        out = margins[row]
-        for entry in range(indptr[row], indptr[row + 1]):
-            feature, value = indices[entry], values[entry]
-            for k in range(np.uint64(starts[feature]), np.uint64(starts[feature + 1])):
-                out[np.uint32(classes[k])] += weights[k] * value

@@ -39,10 +39,12 @@ def unwrap(model: Model) -> tuple[list[Any], BaseTagger]:
 
 
 def _steps(model: Any) -> list[Any]:
-    if isinstance(model, Pipeline):
-        steps = [step for _, step in model.steps if step not in (None, "passthrough")]
-        return [inner for step in steps for inner in _steps(step)]
-    if not isinstance(model, BaseTagger) and hasattr(model, "best_estimator_"):
+    if Pipeline in type(model).__mro__:  # isinstance is slow on an abstract base.
+        steps = []
+        for _, step in model.steps:
+            steps += _steps(step) if step not in (None, "passthrough") else []
+        return steps
+    if hasattr(model, "best_estimator_") and not isinstance(model, BaseTagger):
         return _steps(model.best_estimator_)
     return [model]
 
@@ -67,8 +69,10 @@ def speller_of(model: Model) -> Speller:
 
 
 def _learned(model: Model, name: str) -> Any:
-    ours = (vars(step) for step in _steps(model) if isinstance(step, TextEstimator))
-    return next((state[name] for state in ours if name in state), None)
+    for step in _steps(model):
+        if isinstance(step, TextEstimator) and name in vars(step):
+            return vars(step)[name]
+    return None
 
 
 def nbest(model: Model, X: Texts, n: int) -> list[list[Hypothesis]]:
