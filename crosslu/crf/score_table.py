@@ -15,7 +15,7 @@ def deserves_dense_row(n_weights: np.ndarray, n_labels: int) -> np.ndarray:
 
 
 class ScoreTable:
-    """Holds ``weights[feature, label]``: in dense rows for some features, and singly for the rest."""
+    """Holds ``weights[feature, label]``: some features in dense rows, and the rest singly."""
 
     def __init__(self, weights: csr_array) -> None:
         self.n_labels = weights.shape[1]

@@ -42,13 +42,35 @@ def _slot(table: np.ndarray, code: np.uint64) -> np.uint64:
 
 
 @kernel
-def fill_table(keys: np.ndarray, table: np.ndarray) -> None:
-    """Enter ``keys[feature] = (pattern, values..., ABSENT...)`` into an empty table."""
+def _hash(keys: np.ndarray, row: int) -> np.uint64:
+    code = np.uint64(0)
+    for k in range(keys.shape[1]):
+        if keys[row, k] != ABSENT:
+            code = mix(code, keys[row, k])
+    return code
+
+
+def make_table(keys: np.ndarray, size: int | None = None) -> np.ndarray:
+    """Return a table of ``keys[feature] = (pattern, values..., ABSENT...)``.
+
+    Its size is a power of two, by default over twice their number.
+    """
+    table = np.zeros((size or 2 << len(keys).bit_length(), 2), np.uint64)
+    _fill_table(np.array(keys, order="C"), table)
+    return table
+
+
+@kernel
+def find_keys(keys: np.ndarray, table: np.ndarray, out: np.ndarray) -> None:
+    """Write the feature of each key, or ABSENT."""
+    for row in range(len(keys)):
+        out[row] = np.intp(table[_slot(table, _hash(keys, row)), 1]) - 1
+
+
+@kernel
+def _fill_table(keys: np.ndarray, table: np.ndarray) -> None:
     for feature in range(len(keys)):
-        code = mix(np.uint64(0), keys[feature, 0])
-        for k in range(1, keys.shape[1]):
-            if keys[feature, k] != ABSENT:
-                code = mix(code, keys[feature, k])
+        code = _hash(keys, feature)
         slot = _slot(table, code)
         table[slot, 0], table[slot, 1] = code, feature + 1
 

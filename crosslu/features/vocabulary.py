@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from crosslu.chain.jit import kernel
 from crosslu.core.utterance import Utterance
-from crosslu.features.hashing import ABSENT, Program, fill_table, find_features
+from crosslu.features.hashing import ABSENT, Program, find_features, make_table
 from crosslu.features.token_features import TokenFeatures, pointers_of
 from crosslu.features.views import is_view, view_tokens
 from crosslu.persist.registry import register
@@ -117,7 +117,7 @@ class Vocabulary(Saved):
         indptr, indices = self._allocate(len(tokens))
         token, keys, capacity = 0, self.keys, 1 << (len(self.templates).bit_length() + 8)
         while token < len(tokens):
-            table = _make_table(keys, 2 * capacity)
+            table = make_table(keys, 2 * capacity)
             room = np.pad(keys, ((0, capacity - len(keys)), (0, 0)), constant_values=ABSENT)
             token, n_features = find_features(
                 *program, values, offsets, table, room, len(keys), token, indptr, indices
@@ -164,7 +164,7 @@ class Vocabulary(Saved):
 
     @cached_property
     def _table(self) -> np.ndarray:
-        return _make_table(self.keys, 2 << len(self.keys).bit_length())
+        return make_table(self.keys)
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -254,9 +254,3 @@ def _flatten(utterances: Sequence[Utterance]) -> tuple[list[str], np.ndarray]:
         tokens += utterance.tokens
         offsets.append(len(tokens))
     return tokens, np.array(offsets, np.intp)
-
-
-def _make_table(keys: np.ndarray, size: int) -> np.ndarray:
-    table = np.zeros((size, 2), np.uint64)
-    fill_table(np.array(keys, order="C"), table)
-    return table

@@ -13,13 +13,14 @@ from scipy.sparse import csr_array
 from sklearn.base import TransformerMixin
 
 from crosslu.chain.jit import kernel
+from crosslu.features.hashing import ABSENT, find_keys, make_table
+from crosslu.intents.word_pairs import PER_WORD, fill_keys, name_of, split_names
 from crosslu.persist.registry import register
 from crosslu.persist.state import ensure
 from crosslu.tagger.estimator import TextEstimator
 from crosslu.text.folding import fold_digits, plain
 from crosslu.utils.ordering import sorted_ranks
 
-_UNKNOWN = -1
 _CACHED_TOKENS, _LONGEST_CACHED = 20_000, 40
 _WORDS, _LETTERS, _FIRST_WORDS, _SKIPS, _WITH_FIRST, _NUMBERS = "w", "c", "o", "s", "f", "n"
 _NORMS = {
@@ -30,7 +31,16 @@ _NORMS = {
     _WITH_FIRST: 0.4,
     _NUMBERS: 0.3,
 }
-_Known = dict[str, tuple[str, "array[int]"]]  # By token: its word, and its own features.
+_Known = dict[str, "array[int]"]  # By token: its own features, the word first.
+
+
+class _Lookup(NamedTuple):
+    """What finds the features of new texts."""
+
+    numbers: dict[str, int]  # Of a token's own features.
+    known: _Known
+    table: np.ndarray  # Of the keys of ``word_pairs``.
+    of_keys: np.ndarray  # The feature of each key, and last ABSENT.
 
 
 class Rows(NamedTuple):
@@ -85,13 +95,23 @@ class SentenceFeatures(TransformerMixin, TextEstimator):
             4,
             (2, 3, 4),
         )
-        found, indptr = self._find(X, partial(map, numbers.__getitem__), {})
-        self.__dict__.pop("_lookup", None)
-        self.names_, ranks = sorted_ranks(list(numbers))
-        found = ranks[found].astype(np.int32)
-        distinct = self._weigh(found.copy(), indptr.copy(), np.ones(len(ranks))).indices
+        found, pointers, keys = self._find(X, partial(map, numbers.__getitem__), {})
+        names, is_used = list(numbers), keys[:, 0] != ABSENT
+        words = {k: name[1:] for k, name in enumerate(names) if name[0] == _WORDS}
+        keys, size = keys[is_used], len(names) + 2
+        codes = (keys[:, 0].astype(np.int64) * size + keys[:, 1] + 2) * size + keys[:, 2] + 2
+        _, firsts, places = np.unique(codes, return_index=True, return_inverse=True)
+        self.names_, ranks = sorted_ranks(
+            names + [name_of(k, words) for k in keys[firsts].tolist()]
+        )
+        for cached in ("_lookup", "_blocks"):
+            self.__dict__.pop(cached, None)
+        paired = np.full(len(is_used), ABSENT, np.int32)
+        paired[is_used] = ranks[len(names) + places]
+        features = ranks[found].astype(np.int32), paired, pointers
+        distinct = self._weigh(*features, np.ones(len(ranks))).indices
         self.idf_ = 1 + np.log((1 + len(X)) / (1 + np.bincount(distinct, minlength=len(ranks))))
-        return self._matrix(self._weigh(found, indptr, self.idf_))
+        return self._matrix(self._weigh(*features, self.idf_))
 
     def transform(self, X: Sequence[str]) -> csr_array:
         """Return the known features of some texts."""
@@ -100,11 +120,15 @@ class SentenceFeatures(TransformerMixin, TextEstimator):
 
     def rows(self, texts: Sequence[str]) -> Rows:
         """Return what ``transform`` does, with each row's features in no order."""
-        numbers, known, *_ = self._lookup
+        numbers, known, table, of_keys = self._lookup
         if len(known) > _CACHED_TOKENS:
             known.clear()
-        found = self._find(texts, lambda names: map(numbers.get, names, repeat(_UNKNOWN)), known)
-        return self._weigh(*found, self.idf_)
+        found, pointers, keys = self._find(
+            texts, lambda names: map(numbers.get, names, repeat(ABSENT)), known
+        )
+        places = np.empty(len(keys), np.intp)
+        find_keys(keys, table, places)
+        return self._weigh(found, of_keys[places], pointers, self.idf_)
 
     def check_state(self) -> None:
         ensure(self.idf_.shape == (len(self.names_),), self, "the names and weights")
@@ -114,15 +138,20 @@ class SentenceFeatures(TransformerMixin, TextEstimator):
         return "idf_" in vars(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in super().__getstate__().items() if key != "_lookup"}
+        state = super().__getstate__()
+        return {key: value for key, value in state.items() if key not in ("_lookup", "_blocks")}
 
     @cached_property
-    def _lookup(self) -> tuple[dict[str, int], _Known, np.ndarray, np.ndarray]:
-        """The number of each name, the tokens read of late, each name's block, and the norms."""
+    def _lookup(self) -> _Lookup:
+        numbers, keys, places = split_names(self.names_)
+        return _Lookup(numbers, {}, make_table(keys), np.append(places, np.int32(ABSENT)))
+
+    @cached_property
+    def _blocks(self) -> tuple[np.ndarray, np.ndarray]:
+        """The block of each feature, and the norm of each block."""
         block = dict(zip(self.norms_, count()))
         blocks = np.array([block[name[0]] for name in self.names_], np.uint8)
-        norms = np.array(list(self.norms_.values()), np.float64)
-        return dict(zip(self.names_, count())), {}, blocks, norms
+        return blocks, np.array(list(self.norms_.values()), np.float64)
 
     def _matrix(self, rows: Rows) -> csr_array:
         parts = rows.data, rows.indices, rows.indptr.astype(np.int32)
@@ -130,77 +159,80 @@ class SentenceFeatures(TransformerMixin, TextEstimator):
         matrix.sort_indices()
         return matrix
 
-    def _weigh(self, found: np.ndarray, indptr: np.ndarray, idf: np.ndarray) -> Rows:
-        _, _, blocks, norms = self._lookup
-        values, work = np.empty(len(found)), np.empty(4 * len(found) + 1, np.int32)
-        size = _weigh(found, indptr, idf, blocks, norms, work, np.empty(len(norms)), values)
-        return Rows(values[:size], found[:size], indptr)
+    def _weigh(
+        self, own: np.ndarray, paired: np.ndarray, pointers: np.ndarray, idf: np.ndarray
+    ) -> Rows:
+        (blocks, norms), most = self._blocks, len(own) + len(paired)
+        rows = Rows(np.empty(most), np.empty(most, np.int32), np.zeros(len(pointers) // 2, np.intp))
+        work = np.empty(4 * most, np.int32), np.empty(len(norms))
+        size = _weigh(own, paired, pointers, idf, blocks, norms, *work, *rows)
+        return Rows(rows.data[:size], rows.indices[:size], rows.indptr)
 
     def _find(
         self, texts: Sequence[str], number: Callable[[Iterable[str]], Iterable[int]], known: _Known
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the number of each feature as often as it occurs, and where each text's begin."""
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the tokens' own features, some pointers, and the keys of ``word_pairs``.
 
-        def read(token: str) -> tuple[str, "array[int]"]:
+        The pointers say, in turn, where each text's features and its words begin.
+        """
+
+        def read(token: str) -> "array[int]":
             word = fold_digits(token)
             edged = f" {plain(word) if self.folds_accents_ else word} "
             names = [_WORDS + word]
             for n in self.runs_:
                 names += [_LETTERS + edged[k : k + n] for k in range(len(edged) - n + 1)]
             names += [_NUMBERS + token] * any(map(str.isdecimal, token))
-            entry = word, array("i", number(names))
-            return known.setdefault(token, entry) if len(token) <= _LONGEST_CACHED else entry
+            own = array("i", number(names))
+            return known.setdefault(token, own) if len(token) <= _LONGEST_CACHED else own
 
-        indices, indptr = array("i"), [0]
+        found, words, edges = array("i"), array("i"), [0, 0]
         for text in texts:
-            words, names, last, second, third = [], [], "", "", ""
             for token in text.split():
-                word, own = known.get(token) or read(token)
-                indices += own
-                words.append(word)
-                names += f"{_WORDS}{last} {word}", f"{_WITH_FIRST}{words[0]} {word}"
-                if len(words) > 2:
-                    names.append(f"{_SKIPS}{second} {word}")
-                    if len(words) > 3:
-                        names.append(f"{_SKIPS}{third} {word}")
-                if len(words) <= self.opening_:
-                    names.append(_FIRST_WORDS + word)
-                last, second, third = word, last, second
-            names.append(f"{_WORDS}{last} ")
-            indices.fromlist(list(number(names)))
-            indptr.append(len(indices))
-        return np.array(indices, np.int32), np.array(indptr, np.intp)
+                own = known.get(token) or read(token)
+                found += own
+                words.append(own[0])
+            edges += len(found), len(words)
+        pointers = np.array(edges, np.intp)
+        keys = np.empty((PER_WORD * len(words) + len(texts), 3), np.int32)
+        fill_keys(np.asarray(words), pointers[1::2].copy(), self.opening_, keys)
+        return np.asarray(found), pointers, keys
 
 
 @kernel
 def _weigh(
-    found: np.ndarray,
-    indptr: np.ndarray,
+    own: np.ndarray,
+    paired: np.ndarray,
+    pointers: np.ndarray,
     idf: np.ndarray,
     blocks: np.ndarray,
     norms: np.ndarray,
     table: np.ndarray,
     squares: np.ndarray,
     values: np.ndarray,
+    found: np.ndarray,
+    indptr: np.ndarray,
 ) -> int:
-    """Leave each row's known features once in ``found``, with their values. Return how many.
+    """Write each row's known features once, with their values. Return how many there are.
 
     ``table`` is room for a hash table of one row's features, and ``squares`` for its blocks' sums.
     """
-    size, stop = 0, indptr[0]
+    size = 0
     for row in range(len(indptr) - 1):
-        first, stop, begun, n_slots = stop, indptr[row + 1], size, 1
-        while n_slots < 2 * (stop - first):
+        first, first_pair = pointers[2 * row], PER_WORD * pointers[2 * row + 1] + row
+        n_own, begun, n_slots = pointers[2 * row + 2] - first, size, 1
+        n_entries = n_own + PER_WORD * pointers[2 * row + 3] + row + 1 - first_pair
+        while n_slots < 2 * n_entries:
             n_slots *= 2
         for slot in range(n_slots):
-            table[slot] = _UNKNOWN
-        for entry in range(first, stop):
-            feature = found[entry]
-            if feature != _UNKNOWN:
+            table[slot] = ABSENT
+        for k in range(n_entries):
+            feature = own[first + k] if k < n_own else paired[first_pair + k - n_own]
+            if feature != ABSENT:
                 slot = (feature * 2654435761 >> 12) & (n_slots - 1)
-                while table[slot] != _UNKNOWN and found[table[slot]] != feature:
+                while table[slot] != ABSENT and found[table[slot]] != feature:
                     slot = (slot + 1) & (n_slots - 1)
-                if table[slot] == _UNKNOWN:
+                if table[slot] == ABSENT:
                     table[slot], found[size], values[size] = size, feature, 0.0
                     size += 1
                 values[table[slot]] += 1
