@@ -86,6 +86,8 @@ class Hypothesis:
         Every intent with its probability, best first. By default, the frame's own alone.
     familiarity : float, default=1.0
         The share of in-scope input that would look stranger to the model than this row does.
+    known_share : float, default=0.0
+        How much of the row the model knows from training, until it is calibrated.
 
     See Also
     --------
@@ -105,6 +107,7 @@ class Hypothesis:
     span_translations: Sequence[str | None] | None = None
     intent_ranking: Sequence[tuple[str, float]] = field(default=(), repr=False)
     familiarity: float = field(default=1.0, repr=False)
+    known_share: float = field(default=0.0, repr=False)
 
     def __post_init__(self) -> None:
         if self.frame.intent is not None and not self.intent_ranking:
@@ -123,6 +126,7 @@ class Hypothesis:
             values,
             ranking,
             self.familiarity,
+            self.known_share,
         )
 
 

@@ -17,12 +17,16 @@ class IntentRanking(Sequence[Pair]):
         Shared by all the rankings of one model, so that each costs one row of numbers.
     confidences : (n_intents,) float
         In the order of ``names``.
+    strength : float or None
+        The best intent's logit before the softmax, if its size means something.
     """
 
-    __slots__ = ("confidences", "names")
+    __slots__ = ("confidences", "names", "strength")
 
-    def __init__(self, names: tuple[str, ...], confidences: np.ndarray) -> None:
-        self.names, self.confidences = names, confidences
+    def __init__(
+        self, names: tuple[str, ...], confidences: np.ndarray, strength: float | None = None
+    ) -> None:
+        self.names, self.confidences, self.strength = names, confidences, strength
 
     @classmethod
     def of(cls, pairs: Sequence[Pair]) -> "IntentRanking":
@@ -64,7 +68,10 @@ class IntentRanking(Sequence[Pair]):
         return repr(self[:])
 
 
-def rankings(names: Sequence[str], probabilities: np.ndarray) -> list[IntentRanking]:
+def rankings(
+    names: Sequence[str], probabilities: np.ndarray, logits: np.ndarray | None = None
+) -> list[IntentRanking]:
     """Return a ranking for each row of ``[row, intent]``."""
     shared = tuple(names)
-    return [IntentRanking(shared, row) for row in probabilities]
+    strengths = [None] * len(probabilities) if logits is None else logits.max(axis=1).tolist()
+    return [IntentRanking(shared, *row) for row in zip(probabilities, strengths, strict=True)]

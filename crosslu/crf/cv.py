@@ -14,7 +14,7 @@ from sklearn.metrics import check_scoring
 from crosslu.core.errors import InputError
 from crosslu.core.parameters import check_number
 from crosslu.core.validation import Labels
-from crosslu.crf.estimator import TrainableCRF
+from crosslu.crf.estimator import CRF, TrainableCRF
 from crosslu.crf.training import thread_map
 from crosslu.crf.training_set import row_hashes
 from crosslu.features.token_features import TokenFeatures
@@ -135,7 +135,9 @@ class CRFCV(TrainableCRF):
         self.cv_results_ = _tabulate(c2s, *results)
         self.c2_, self.best_index_, self.n_splits_ = float(c2s[best]), best, len(folds)
         self.best_params_, self.best_score_ = {"c2": self.c2_}, float(results[0, best].mean())
-        return self._keep(fit, labels)
+        own = self.get_params(deep=False)
+        twin = CRF(c2=self.c2_, **{k: own[k] for k in own.keys() - {"c2s", "cv", "scoring"}})
+        return self._keep(fit, labels)._calibrated_as(twin, features, labels)
 
     def _scorer(self) -> Any:
         return (

@@ -1,18 +1,24 @@
 """The feature CRF as a scikit-learn estimator."""
 
 import os
+from collections.abc import Sequence
 from copy import copy
 from typing import Any, Self
+
+import numpy as np
 
 from crosslu.core.errors import InputError
 from crosslu.core.parameters import check_choice, check_number
 from crosslu.core.validation import Labels, check_labels
 from crosslu.crf.fitted import FittedCRF
 from crosslu.crf.training import Fit, Stopping, Trainer, thread_map
-from crosslu.crf.training_set import TrainingSet
+from crosslu.crf.training_set import TrainingSet, row_hashes
 from crosslu.features.dicts import DictVocabulary
 from crosslu.features.token_features import TokenFeatures
 from crosslu.persist.registry import register
+from crosslu.tagger.calibration.calibration import is_calibrating
+from crosslu.tagger.calibration.twins import calibrate_by_twins
+from crosslu.tagger.folds import Row
 from crosslu.text.inputs import on_our_tokens
 from crosslu.text.splitter import Splitter
 from crosslu.utils.progress import show_progress
@@ -66,6 +72,19 @@ class TrainableCRF(FittedCRF):
         self.temperature_ = 1 + _TEMPERATURE_PER_MARGIN * float(self.margin)
         self._remember(labels, Splitter())
         return self
+
+    def _calibrated_as(self, twin: "CRF", features: TokenFeatures, labels: Labels) -> Self:
+        """Most fits of a bare CRF are asked for tags alone, so its calibration is deferred."""
+        if is_calibrating():
+            self.calibration_ = calibrate_by_twins(
+                twin, features, labels.frames, identities=_identities, defer=True
+            )
+        return self
+
+
+def _identities(features: TokenFeatures) -> Sequence[Row]:
+    targets = np.zeros(features.offsets[-1], np.int32)
+    return features.utterances or row_hashes(features, targets).tolist()
 
 
 @register("CRF")
@@ -207,11 +226,12 @@ class CRF(TrainableCRF):
         """Fit to token features and their tag lists or frames."""
         defaults = CRF().get_params()
         unset = {k: v for k, v in defaults.items() if v is not None and getattr(self, k) is None}
-        return self._keep(*copy(self).set_params(**unset)._train(X, y, sample_weight, defaults))
+        fit, features, labels = copy(self).set_params(**unset)._train(X, y, sample_weight, defaults)
+        return self._keep(fit, labels)._calibrated_as(self, features, labels)
 
     def _train(
         self, X: Any, y: Any, sample_weight: Any, defaults: dict[str, Any]
-    ) -> tuple[Fit, Labels]:
+    ) -> tuple[Fit, TokenFeatures, Labels]:
         check_number("c2", self.c2, 0)
         changed = {name for name, value in defaults.items() if getattr(self, name) != value}
         uses_crfsuite = self._uses_crfsuite(changed)
@@ -228,7 +248,7 @@ class CRF(TrainableCRF):
             start = getattr(self, "weights_", None) if self.warm_start else None
             with show_progress(self.verbose), thread_map(self.n_jobs) as map_shards:
                 fit = self._trainer(data).fit(self.c1, self.c2, self._stopping(), start, map_shards)
-        return fit, labels
+        return fit, features, labels
 
     @classmethod
     def from_crfsuite(cls, path: str | os.PathLike[str]) -> Self:

@@ -139,8 +139,17 @@ class FittedCRF(BaseTagger):
     def hypotheses(self, X: Any, n: int = 1) -> list[list[Hypothesis]]:
         """Return the ``n`` best frames of each row with their confidences, best first."""
         check_number("n", n, 1, whole=True)
+        self._check_fitted()
+        X = self._features(X)
         ranked = self._each_row(X, None, lambda d, s, o, rows: d.hypotheses(s, o, n, rows))
-        return self._ranked_back(ranked, _readings(X))
+        return self._ranked_back(self._stated(ranked, X), _readings(X))
+
+    def _known_shares(self, rows: TokenFeatures) -> list[float]:
+        """The log of a token's mean number of features with a weight moves as that share does."""
+        starts = self.weights_.state.indptr
+        totals = np.append(0, (starts[rows.indices + 1] > starts[rows.indices]).cumsum())
+        counts = np.diff(totals[rows.indptr[rows.offsets]])
+        return np.log1p(counts / np.diff(rows.offsets).clip(min=1)).tolist()
 
     def _tags(self, X: Any, allowed: Any) -> list[list[Any]]:
         tags = self._each_row(X, allowed, Decoder.tags)

@@ -75,12 +75,13 @@ def classify(
     texts = _texts(utterances)
     if parts := _default_parts(classifier):  # A Pipeline's own checks cost more than one text does.
         classifier = parts[1]
-        probabilities = _softmax(classifier.margins(parts[0].rows(texts)), sharpness)
+        margins = classifier.margins(parts[0].rows(texts))
     elif hasattr(classifier, "predict_proba"):
-        probabilities = classifier.predict_proba(texts)
+        return rankings(np.asarray(classifier.classes_).tolist(), classifier.predict_proba(texts))
     else:
-        probabilities = _softmax(classifier.decision_function(texts), sharpness)
-    return rankings(np.asarray(classifier.classes_).tolist(), probabilities)
+        margins = classifier.decision_function(texts)
+    logits = sharpness * (np.column_stack([-margins, margins]) / 2 if margins.ndim == 1 else margins)
+    return rankings(np.asarray(classifier.classes_).tolist(), _softmax(logits), logits)
 
 
 def check_classifier(classifier: Any) -> None:
@@ -99,10 +100,9 @@ def _default_parts(classifier: Any) -> list[Any]:
     return parts if list(map(type, parts)) == [SentenceFeatures, SparseSVC] else []
 
 
-def _softmax(margins: np.ndarray, sharpness: float) -> np.ndarray:
-    margins = np.column_stack([0 * margins, margins]) if margins.ndim == 1 else margins
-    powers = np.exp(sharpness * (margins - np.maximum.reduce(margins, 1, keepdims=True)))
-    return powers / np.add.reduce(powers, 1, keepdims=True)
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    chances = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return chances / chances.sum(axis=1, keepdims=True)
 
 
 def _texts(utterances: Sequence[Utterance]) -> list[str]:

@@ -28,6 +28,8 @@ from crosslu.intents.classifier import (
 )
 from crosslu.persist.registry import register
 from crosslu.persist.state import ensure
+from crosslu.tagger.calibration.calibration import Calibration, Deferred, uncalibrated
+from crosslu.tagger.calibration.twins import calibrate_by_twins, check_off_topic
 from crosslu.tagger.estimator import parts_of
 from crosslu.tagger.inference import speller_of
 from crosslu.tagger.wrapper import Wrapper
@@ -67,6 +69,8 @@ class JointTagger(Connecting, Wrapper):
         put into copies of the training rows, as ``ListValues`` describes.
     patterns : mapping of str to regular expressions, optional
         Their matches are features of the words.
+    off_topic : str, optional
+        The intent of the rows that are out of scope. A text that gets it is not ``understood``.
 
     Attributes
     ----------
@@ -103,12 +107,14 @@ class JointTagger(Connecting, Wrapper):
         *,
         gazetteers: Mapping[str, Iterable[str | Sequence[str]]] | None = None,
         patterns: Mapping[str, str | Iterable[str]] | None = None,
+        off_topic: str | None = None,
     ) -> None:
         self.tagger = tagger
         self.classifier = classifier
         self.encoder = encoder
         self.gazetteers = gazetteers
         self.patterns = patterns
+        self.off_topic = off_topic
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. One of a part that is ``None`` applies to the default part."""
@@ -120,6 +126,7 @@ class JointTagger(Connecting, Wrapper):
 
     def learn(self, utterances: list[Utterance], frames: list[Frame]) -> None:
         """Fit both parts. Rows without an intent train the slots only."""
+        check_off_topic(self.off_topic, frames)
         tagger = default_tagger() if self.tagger is None else clone(self.tagger)
         _hand_down(tagger, gazetteers=self.gazetteers, patterns=self.patterns)
         choice = chosen_encoder(self.encoder, utterances)
@@ -142,7 +149,8 @@ class JointTagger(Connecting, Wrapper):
             utterances = _with_intents(utterances, intents)
         if classifier is not None and not tag_set(frames):  # Intents alone.
             frames = [replace(frame, tags=[OUTSIDE] * len(frame.tags)) for frame in frames]
-        self.tagger_, self.classifier_ = tagger.fit(utterances, frames), classifier
+        with uncalibrated():
+            self.tagger_, self.classifier_ = tagger.fit(utterances, frames), classifier
         self.passes_intent_ = classifier is not None and bool(conditioned)
         self.sharpness_, self.encoder_ = SHARPNESS, encoder
 
@@ -185,6 +193,16 @@ class JointTagger(Connecting, Wrapper):
     def _is_many(self, utterances: list[Utterance]) -> bool:
         """Vectors take far more memory than their words."""
         return self.encoder_ is not None and len(utterances) > 4 * ROWS_AT_ONCE
+
+    def _calibrate(
+        self, utterances: list[Utterance], frames: list[Frame]
+    ) -> Calibration | Deferred:
+        return calibrate_by_twins(self, utterances, frames, self.off_topic)
+
+    def _known_shares(self, rows: list[Utterance]) -> list[float] | None:
+        if isinstance(self.classifier_, Blend):  # Which reads new words, and other languages.
+            return None
+        return list(map(speller_of(self.tagger_).known_share, rows))
 
     def _classify(self, utterances: list[Utterance]) -> tuple[list[Utterance], list[IntentRanking]]:
         utterances = like(utterances, map(speller_of(self.tagger_).mend, utterances))

@@ -227,7 +227,7 @@ def intent_accuracy(
     rows = [row for row in rows if row[0].intent is not None]
     if not rows:
         raise InputError("y_true has no intents: pass Frames that have one, or intent names.")
-    return _mean((_intent_right(gold, guess, any_of), weight) for gold, guess, weight in rows)
+    return _mean((is_intent_right(gold, guess, any_of), weight) for gold, guess, weight in rows)
 
 
 def frame_accuracy(
@@ -286,7 +286,7 @@ def row_ratios(y_true: Annotations, y_pred: Annotations) -> dict[str, np.ndarray
             ratios["slot_f1"] = spans
     if has_intents:
         ratios["intent_accuracy"] = [
-            (0, 0) if a.intent is None else (_intent_right(a, b, False), 1) for a, b in pairs
+            (0, 0) if a.intent is None else (is_intent_right(a, b), 1) for a, b in pairs
         ]
     if has_intents or all(gold.intent is None for gold in golds):
         ratios["frame_accuracy"] = [(_frame_right(a, b, spelled, False), 1) for a, b in pairs]
@@ -355,12 +355,17 @@ def _token_hits(gold: Frame, guess: Frame) -> list[bool]:
 
 
 def _frame_right(gold: Frame, guess: Frame, spelled: bool, any_of: bool) -> bool:
+    return are_slots_right(gold, guess, spelled) and is_intent_right(gold, guess, any_of)
+
+
+def are_slots_right(gold: Frame, guess: Frame, spelled: bool) -> bool:
+    """Tell whether the tags agree or, if both are ``spelled`` in a scheme, their spans."""
     wanted, found = _comparable(gold.tags, guess.tags)
-    slots_right = wanted == found or (spelled and find_spans(wanted) == find_spans(found))
-    return slots_right and _intent_right(gold, guess, any_of)
+    return wanted == found or (spelled and find_spans(wanted) == find_spans(found))
 
 
-def _intent_right(gold: Frame, guess: Frame, any_of: bool) -> bool:
+def is_intent_right(gold: Frame, guess: Frame, any_of: bool = False) -> bool:
+    """Tell whether the intents agree, as they do where there is no gold one."""
     if gold.intent is None or gold.intent == guess.intent:
         return True
     if guess.intent is None:

@@ -19,8 +19,10 @@ from crosslu.neural.predictor import Predictor, Runner
 from crosslu.neural.training.corpus import Rows, lexicon_names
 from crosslu.persist.state import Role, ensure
 from crosslu.tagger.base import BaseTagger, frame_score
+from crosslu.tagger.calibration.calibration import Calibration, is_calibrating
+from crosslu.tagger.calibration.twins import MOST_HELD_OUT, calibrate_by_twins, held_out_answers
 from crosslu.tagger.estimator import object_array
-from crosslu.text.inputs import check_training
+from crosslu.text.inputs import Batch, check_training
 from crosslu.text.speller import Speller
 from crosslu.text.splitter import Splitter
 
@@ -28,12 +30,15 @@ if TYPE_CHECKING:  # A model may predict where there is no torch.
     from crosslu.neural.heads import Tagging
     from crosslu.neural.training.trainer import Trainer
 
+_FEWEST_UNSEEN = 80
+
 
 class NeuralTagger(BaseTagger):
     """Keeps a trained network as plain arrays, and predicts with it."""
 
     constrain: bool
     device: str
+    off_topic: str | None
     random_state: int | None
     lexicons_: dict[str, Any]
     weights_: dict[str, np.ndarray]
@@ -77,7 +82,7 @@ class NeuralTagger(BaseTagger):
         return any(lexicon.intents for lexicon in self.lexicons_.values())
 
     def for_saving(self, role: Role) -> Self:
-        return copy(self)  # Whose device is a string.
+        return copy(super().for_saving(role))  # Whose device is a string.
 
     def check_state(self) -> None:
         try:
@@ -134,6 +139,20 @@ class NeuralTagger(BaseTagger):
         self._keep(trainer.run(score if dev else None, checkpoint))
         self.lexicons_, self.primary_ = lexicons, primary
         self.history_, self.best_epoch_ = trainer.history, trainer.best_epoch
+
+    def _calibrate_on(self, unseen: Rows, rows: Rows, twin: Self) -> None:
+        """Calibrate on rows that training has not seen or, if those are too few, by twins."""
+        if not is_calibrating():
+            return
+        if len(unseen) >= _FEWEST_UNSEEN:
+            some = unseen[:: -(-len(unseen) // (2 * MOST_HELD_OUT))]
+            answers = held_out_answers(
+                self, Batch((u for u, _ in some), self.splitter_), [f for _, f in some]
+            )
+            self.calibration_ = Calibration.fit(answers, 1.0, self.off_topic)
+        else:
+            batch, frames = Batch((u for u, _ in rows), self.splitter_), [f for _, f in rows]
+            self.calibration_ = calibrate_by_twins(twin, batch, frames, self.off_topic, n_folds=2)
 
     def _keep(self, network: "Tagging") -> None:
         self.__dict__.pop("_cached", None)

@@ -124,6 +124,10 @@ def _own(record: Record, required: set[str]) -> None:
     gained = _GAINED.get(record.name, {})
     if is_fitted and record.name in _GAINED_IN_FIT:
         gained = gained | _GAINED_IN_FIT[record.name]()
+    if "returns_frames_" in state:
+        gained = gained | {"calibration_": None}
+    if record.name in ("BLSTMCRF", "JointTagger", "TransformerCRF"):
+        gained = gained | {"off_topic": None}
     if is_fitted and record.name in _SPELLING:
         gained = gained | {
             "speller_": _new("Speller", counts={}, pairs=frozenset(), short=4, long=6)

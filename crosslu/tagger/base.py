@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, Self
 
@@ -23,6 +25,13 @@ from crosslu.metrics.frames import (
     token_accuracy,
 )
 from crosslu.persist.registry import register
+from crosslu.persist.state import Role
+from crosslu.tagger.calibration.calibration import (
+    Calibration,
+    Deferred,
+    is_calibrating,
+    languages_of,
+)
 from crosslu.tagger.estimator import TextEstimator, object_array
 from crosslu.text.inputs import Batch, Readings, check_training, read_rows, split_as_labelled
 from crosslu.text.splitter import Splitter
@@ -62,6 +71,8 @@ class BaseTagger(TextEstimator, ABC):
         Whether the model predicts intents.
     splitter_ : Splitter
         Turns text into the tokens that the model sees.
+    calibration_ : Calibration or None
+        Maps the confidences of ``rank`` to those that the model states.
 
     See Also
     --------
@@ -88,6 +99,7 @@ class BaseTagger(TextEstimator, ABC):
     scheme_: Scheme | None
     has_intents_: bool
     splitter_: Splitter
+    calibration_: Calibration | Deferred | None
 
     def learn(self, utterances: list[Utterance], frames: list[Frame]) -> None:
         """Set the fitted attributes from checked rows. Each frame carries its row's weight."""
@@ -135,8 +147,17 @@ class BaseTagger(TextEstimator, ABC):
         utterances, labels = check_training(X, y, sample_weight)
         with keeping_text(True):
             self.learn(utterances, labels.frames, **fit_params)
-        self._remember(labels, utterances.splitter)
+            self._remember(labels, utterances.splitter)
+            if is_calibrating():
+                self.calibration_ = self._calibrate(utterances, labels.frames)
         return self
+
+    def for_saving(self, role: Role) -> Self:
+        if not isinstance(deferred := vars(self).get("calibration_"), Deferred):
+            return self
+        settled = copy(self)
+        settled.calibration_ = deferred.result
+        return settled
 
     @keeping_text(False)
     def predict(self, X: Texts) -> np.ndarray:
@@ -154,7 +175,7 @@ class BaseTagger(TextEstimator, ABC):
         """Return the ``n`` best frames of each row with their confidences, best first."""
         check_number("n", n, 1, whole=True)
         batch, readings = self._read(X)
-        return self._ranked_back(self.rank(batch, n), readings)
+        return self._ranked_back(self._stated(self.rank(batch, n), batch), readings)
 
     @keeping_text(True)
     def score(self, X: Texts, y: Annotations, sample_weight: ArrayLike | None = None) -> float:
@@ -166,6 +187,26 @@ class BaseTagger(TextEstimator, ABC):
         self._check_fitted()
         gold = as_frames(y)
         return frame_score(gold, self._predict_like(X, gold), self.scheme_, sample_weight)
+
+    def _calibrate(
+        self, utterances: list[Utterance], frames: list[Frame]
+    ) -> Calibration | Deferred | None:
+        """Return the calibration of a model that has just learned from these rows."""
+        return None
+
+    def _known_shares(self, rows: Any) -> Sequence[float] | None:
+        """Return how much of each row is known from training, if that matters to the model."""
+        return None
+
+    def _stated(self, ranked: list[list[Hypothesis]], rows: Any) -> list[list[Hypothesis]]:
+        """Return the hypotheses of ``rank`` as the model states them."""
+        if self.calibration_ is None and is_calibrating():
+            return ranked
+        for row, share in zip(ranked, self._known_shares(rows) or (), strict=False):
+            row[0] = replace(row[0], known_share=share)
+        if self.calibration_ is None or not is_calibrating():
+            return ranked
+        return self.calibration_.apply(ranked, languages_of(rows))
 
     def _predict_like(self, X: Texts, gold: list[Frame]) -> list[Frame]:
         """Return the best frames on the tokens that the gold frames label."""
@@ -204,7 +245,7 @@ class BaseTagger(TextEstimator, ABC):
         """Take the last step of fitting."""
         self.splitter_, self.scheme_ = splitter, labels.scheme
         self.has_intents_ = self.predicts_intents(labels.frames)
-        self.returns_frames_ = labels.given_frames
+        self.returns_frames_, self.calibration_ = labels.given_frames, None
 
     def __sklearn_is_fitted__(self) -> bool:
         return "returns_frames_" in vars(self)

@@ -1,6 +1,6 @@
 """Using a fitted model, also one inside Pipelines and searches."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -56,6 +56,16 @@ def taggers_in(model: Model) -> Iterator[BaseTagger]:
         yield tagger
         for inner in tagger.children():
             yield from taggers_in(inner)
+
+
+def calibrated(
+    model: Model, ranked: list[list[Hypothesis]], langs: Sequence[str | None]
+) -> list[list[Hypothesis]]:
+    """Return what a model states for the hypotheses that it gave under ``uncalibrated``."""
+    tagger = unwrap(model)[1]
+    for inner in tagger.children()[:1]:
+        ranked = calibrated(inner, ranked, langs)
+    return ranked if tagger.calibration_ is None else tagger.calibration_.apply(ranked, langs)
 
 
 def splitter_of(model: Model) -> Splitter:

@@ -93,6 +93,13 @@ class Speller:
                 free = stretch.stop
         return result + offsets[free - 1 :]
 
+    def known_share(self, utterance: Utterance) -> float:
+        """Return the share of an utterance's tokens that are no unknown word, once it is mended."""
+        if not self.counts or all(map(self.counts.__contains__, utterance.tokens)):
+            return 1.0
+        words = lower(" ".join(self.mend(utterance).tokens), utterance.lang).split(" ")
+        return sum(word in self.counts or not is_word(word) for word in words) / len(words)
+
     def _meant(self, token: str, words: list[str], place: int, text: str) -> str:
         word = words[place]
         if word in self._accented:  # Its writer may use no accents at all.

@@ -14,6 +14,8 @@ from crosslu.core.parameters import check_number
 from crosslu.core.ranking import IntentRanking
 from crosslu.core.tags import Span, spell_spans
 from crosslu.persist.registry import register
+from crosslu.tagger.calibration.curve import logit, sigmoid
+from crosslu.tagger.calibration.scale import restated
 
 Ballots = Sequence[tuple[float, list[Hypothesis]]]
 """Each model's weight, of 1 in all, and its best hypotheses."""
@@ -97,6 +99,35 @@ def elect_spans(ballots: Ballots, scheme: str, n: int, rules: VotingRules) -> li
         )
         for score, spans in ranked
     ]
+
+
+def with_mean_confidences(elected: list[Hypothesis], ballots: Ballots) -> list[Hypothesis]:
+    """Return the elected hypotheses, with the mean confidence that some ballots have in them."""
+    best, support = elected[0].frame, defaultdict[Span, float](float)
+    path = intent = intent_weight = 0.0
+    for weight, hypotheses in ballots:
+        own: dict[Span, float] = {}
+        for hypothesis in reversed(hypotheses):
+            own.update(zip(hypothesis.frame.spans, hypothesis.span_confidences, strict=True))
+            path += weight * hypothesis.probability * (hypothesis.frame.tags == best.tags)
+        for span, confidence in own.items():
+            support[span] += weight * confidence
+        if ranking := IntentRanking.of(hypotheses[0].intent_ranking):
+            intent_weight += weight
+            if best.intent in ranking.names:
+                intent += weight * float(ranking.confidences[ranking.names.index(best.intent)])
+    spans = [tuple(min(1.0, support[span]) for span in each.frame.spans) for each in elected]
+    mean = min(1.0, intent / intent_weight) if intent_weight else None
+    return restated(elected, min(1.0, path), spans, mean, _mean_familiarity(best, ballots))
+
+
+def _mean_familiarity(elected: Frame, ballots: Ballots) -> float:
+    """Average the logits, of the models that tell. An intent that is off topic stays so."""
+    told = [(weight, best) for weight, (best, *_) in ballots if best.familiarity < 1]
+    if any(best.familiarity == 0 and best.frame.intent == elected.intent for _, best in told):
+        return 0.0
+    total = sum(weight for weight, _ in told)
+    return sigmoid(sum(w * logit(best.familiarity) for w, best in told) / total) if told else 1.0
 
 
 def _best_sets(

@@ -20,6 +20,8 @@ from crosslu.core.protocols import AnyAugmenter, Model
 from crosslu.core.utterance import Utterance
 from crosslu.core.validation import as_rows
 from crosslu.persist.registry import register
+from crosslu.tagger.calibration.calibration import UNSTATED, Calibration
+from crosslu.tagger.calibration.foreign import TRANSLATED_TRAINING, for_other_languages
 from crosslu.tagger.estimator import parts_of
 from crosslu.tagger.wrapper import Wrapper
 from crosslu.text.inputs import Batch, check_training, splitter_in
@@ -146,6 +148,14 @@ class MultiStyle(Wrapper):
 
     def children(self) -> list[Model]:
         return [self.estimator_]
+
+    def _calibrate(self, utterances: list[Utterance], frames: list[Frame]) -> Calibration | None:
+        augmenters = self._check_parameters() if self.reports_ else []
+        targets = {base_language(code) for each in augmenters for code in each.target_languages()}
+        stated = {base_language(u.lang) if u.lang else UNSTATED for u in utterances}
+        sources = stated | {getattr(each, "source", None) or min(stated) for each in augmenters}
+        own = {lang and base_language(lang) for lang in sources} - targets
+        return for_other_languages(TRANSLATED_TRAINING, own) if targets else None
 
     def _target_weights(
         self,

@@ -29,6 +29,8 @@ from crosslu.mt.glossary import with_glossary
 from crosslu.mt.terms import Glossary, Terms, read_glossary, terms_for
 from crosslu.persist.registry import register
 from crosslu.persist.state import Role, ensure
+from crosslu.tagger.calibration.calibration import UNSTATED, Calibration
+from crosslu.tagger.calibration.foreign import TRANSLATED_INPUT, for_other_languages
 from crosslu.tagger.estimator import parts_of
 from crosslu.tagger.wrapper import Wrapper
 from crosslu.text.conventions import CLOSING
@@ -155,6 +157,9 @@ class TranslateTest(Wrapper):
 
     def children(self) -> list[Model]:
         return [self.estimator_]
+
+    def _calibrate(self, utterances: list[Utterance], frames: list[Frame]) -> Calibration:
+        return for_other_languages(TRANSLATED_INPUT, [UNSTATED, self.primary_])
 
     def for_saving(self, role: Role) -> Self:
         twin = copy(self)

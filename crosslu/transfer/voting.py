@@ -14,11 +14,18 @@ from crosslu.core.protocols import Model
 from crosslu.core.utterance import Utterance
 from crosslu.persist.registry import register
 from crosslu.persist.state import ensure
+from crosslu.tagger.calibration.calibration import is_calibrating, languages_of, uncalibrated
 from crosslu.tagger.decoder import Decoder
-from crosslu.tagger.inference import nbest, unwrap
+from crosslu.tagger.inference import calibrated, nbest, taggers_in, unwrap
 from crosslu.tagger.wrapper import Wrapper, marginals_of
 from crosslu.text.inputs import like
-from crosslu.transfer.ballots import VotingRules, elect_intents, elect_spans
+from crosslu.transfer.ballots import (
+    Ballots,
+    VotingRules,
+    elect_intents,
+    elect_spans,
+    with_mean_confidences,
+)
 
 _ROWS_AT_ONCE = 10_000
 
@@ -29,7 +36,8 @@ class VotingTagger(Wrapper):
 
     A span's confidence is the weighted mean of the models' confidences in it, and the answer is
     the best set of spans that do not overlap. Labels that are no spans are voted token by token.
-    The intents' probabilities are averaged, so a runner-up that the models share can win.
+    The intents' probabilities are averaged, so a runner-up that the models share can win. The
+    models vote with their own probabilities, and the vote states the mean of their calibrated ones.
 
     Parameters
     ----------
@@ -115,7 +123,8 @@ class VotingTagger(Wrapper):
         return means
 
     def tag(self, utterances: list[Utterance]) -> list[Frame]:
-        return [best.frame for best, *_ in self.rank(utterances, 1)]
+        with uncalibrated():
+            return [best.frame for best, *_ in self.rank(utterances, 1)]
 
     def rank(self, utterances: list[Utterance], n: int) -> list[list[Hypothesis]]:
         firsts = range(0, len(utterances), _ROWS_AT_ONCE)
@@ -123,19 +132,27 @@ class VotingTagger(Wrapper):
         return [ranked for chunk in chunks for ranked in self._elect(chunk, n)]
 
     def _elect(self, utterances: list[Utterance], n: int) -> list[list[Hypothesis]]:
-        each = [
-            nbest(model, utterances, self.rules_.paths if self.scheme_ else 1)
-            for model in self.estimators_
-        ]
-        rows = [list(zip(self.weights_, row, strict=True)) for row in zip(*each, strict=True)]
+        """The models' own probabilities decide, and their calibrated ones are stated."""
+        with uncalibrated():
+            n_paths = self.rules_.paths if self.scheme_ else 1
+            each = [nbest(model, utterances, n_paths) for model in self.estimators_]
+        rows = self._ballots(each)
         if self.scheme_:
             ranked = [elect_spans(ballots, self.scheme_, n, self.rules_) for ballots in rows]
         else:
             ranked = self._by_token(self.marginals(utterances), n)
-        return [
+        ranked = [
             [hypothesis.with_intents(intents) for hypothesis in hypotheses]
             for hypotheses, intents in zip(ranked, map(elect_intents, rows), strict=True)
         ]
+        if not (is_calibrating() and any(tagger.calibration_ for tagger in taggers_in(self))):
+            return ranked
+        langs = languages_of(utterances)
+        stated = [calibrated(*own, langs) for own in zip(self.estimators_, each, strict=True)]
+        return list(map(with_mean_confidences, ranked, self._ballots(stated)))
+
+    def _ballots(self, each: list[list[list[Hypothesis]]]) -> list[Ballots]:
+        return [list(zip(self.weights_, row, strict=True)) for row in zip(*each, strict=True)]
 
     def _by_token(self, means: list[np.ndarray], n: int) -> list[list[Hypothesis]]:
         size = len(self.classes_)

@@ -1,6 +1,7 @@
 """The CharCNN-BLSTM-CRF of Li et al. 2018 as a scikit-learn estimator."""
 
 import os
+from copy import copy
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Self
@@ -12,6 +13,7 @@ from crosslu.core.errors import InputError
 from crosslu.core.parameters import check_choice, check_number
 from crosslu.core.protocols import Annotations, Texts
 from crosslu.core.tags import respell
+from crosslu.core.utterance import Utterance
 from crosslu.core.validation import Labels
 from crosslu.neural.base import NeuralTagger, dev_rows
 from crosslu.neural.blstm.architecture import PRESETS, Architecture
@@ -31,6 +33,7 @@ from crosslu.neural.training.recipe import Recipe
 from crosslu.neural.training.trainer import Trainer
 from crosslu.persist.paths import WithheldPath
 from crosslu.persist.registry import register
+from crosslu.tagger.calibration.twins import check_off_topic
 from crosslu.text.inputs import check_training, for_training
 from crosslu.utils.progress import show_progress
 
@@ -95,6 +98,8 @@ class BLSTMCRF(NeuralTagger):
         Go on from the present weights, taking in new words, labels and languages.
     checkpoint : folder, optional
         Where each epoch is saved until the fit ends. The same fit resumes from there.
+    off_topic : str, optional
+        The intent of the rows that are out of scope. A text that gets it is not ``understood``.
     verbose : bool, default=False
         Show a progress bar on a terminal.
 
@@ -155,6 +160,7 @@ class BLSTMCRF(NeuralTagger):
         constrain: bool = True,
         warm_start: bool = False,
         checkpoint: str | os.PathLike[str] | None = None,
+        off_topic: str | None = None,
         verbose: bool = False,
     ) -> None:
         self.char_encoder = char_encoder
@@ -185,6 +191,7 @@ class BLSTMCRF(NeuralTagger):
         self.constrain = constrain
         self.warm_start = warm_start
         self.checkpoint = checkpoint
+        self.off_topic = off_topic
         self.verbose = verbose
 
     def fit(  # type: ignore[override]
@@ -205,6 +212,9 @@ class BLSTMCRF(NeuralTagger):
         )
         if is_warm:
             labels = self._continue(architecture, labels)
+        else:
+            check_off_topic(self.off_topic, labels.frames)
+        earlier = self.calibration_ if is_warm else None
         old, old_weights = (self.lexicons_, self.weights_) if is_warm else ({}, {})
         splitter, (utterances, speller) = (
             utterances.splitter,
@@ -242,7 +252,16 @@ class BLSTMCRF(NeuralTagger):
         others = (word for lexicon in lexicons.values() for word in lexicon.other_words)
         self.architecture_, self.speller_ = architecture, speller.knowing(others, 0)
         self._remember(labels, splitter)
+        if is_warm and not dev:  # A twin would lack what the earlier fits have taught.
+            self.calibration_ = earlier
+        else:
+            self._calibrate_on(dev, rows, copy(self).set_params(checkpoint=None))
         return self
+
+    def _known_shares(self, rows: list[Utterance]) -> list[float]:
+        names = lexicon_names(rows, list(self.lexicons_), self.primary_)
+        found = zip(names, self._mended(rows), strict=True)
+        return [self.lexicons_[name].known_share(utterance) for name, utterance in found]
 
     def _network(self) -> Network:
         network = Network(self.architecture_, list(self.lexicons_.values()))

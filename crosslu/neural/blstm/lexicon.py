@@ -71,6 +71,11 @@ class Lexicon:
         mark = numbers.get("<w>", numbers.get("<W>", UNKNOWN_CHARACTER))
         return {"<w>": mark, "<W>": mark} | numbers
 
+    def known_share(self, utterance: Utterance) -> float:
+        """Return the share of the tokens that have a vector."""
+        known = [word_key(token) in self._word_numbers for token in utterance.tokens]
+        return sum(known) / max(1, len(known))
+
     def encode(self, utterances: Sequence[Utterance], device: torch.device) -> "Rows":
         """Return the utterances as tensors."""
         tokens = list(chain.from_iterable(u.tokens for u in utterances))

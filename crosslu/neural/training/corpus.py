@@ -11,7 +11,7 @@ from crosslu.core.frame import Frame
 from crosslu.core.languages import base_language
 from crosslu.core.parameters import check_number
 from crosslu.core.utterance import Utterance
-from crosslu.tagger.folds import hold_out
+from crosslu.tagger.folds import hold_out, split_groups
 
 EVERY_LANGUAGE = ""
 """The name of the one lexicon of a model that does not depend on the language."""
@@ -66,6 +66,14 @@ def lexicon_names(utterances: Sequence[Utterance], known: Sequence[str], primary
             "on that language too, or with share='all'."
         )
     return names
+
+
+def apart_from(rows: Rows, *corpora: Corpus) -> Rows:
+    """Return the rows of which some corpora, that were drawn from them, have no copy."""
+    drawn = {id(utterance) for corpus in corpora for utterance in corpus.utterances}
+    groups = split_groups([u for u, _ in rows], [f for _, f in rows]).tolist()
+    seen = {group for (u, _), group in zip(rows, groups, strict=True) if id(u) in drawn}
+    return [row for row, group in zip(rows, groups, strict=True) if group not in seen]
 
 
 def arrange(rows: Rows, names: list[str], share: Any, seed: int) -> tuple[dict[str, Corpus], Rows]:

@@ -18,11 +18,12 @@ from crosslu.hub.pretrained import LABSE, Pretrained
 from crosslu.hub.quantisation import pack, unpack
 from crosslu.neural.base import NeuralTagger, dev_rows
 from crosslu.neural.predictor import Runner
-from crosslu.neural.training.corpus import EVERY_LANGUAGE, Corpus, arrange
+from crosslu.neural.training.corpus import EVERY_LANGUAGE, Corpus, apart_from, arrange
 from crosslu.neural.training.recipe import Recipe
 from crosslu.neural.transformer.lexicon import PieceLexicon
 from crosslu.neural.transformer.onnx_runner import OnnxRunner
 from crosslu.persist.registry import register
+from crosslu.tagger.calibration.twins import check_off_topic
 from crosslu.text.inputs import check_training, for_training
 from crosslu.utils.consent import Connecting
 from crosslu.utils.optional import is_installed, require
@@ -80,6 +81,8 @@ class TransformerCRF(Connecting, NeuralTagger):
         The share held out to choose the best epoch, if ``fit`` is given no dev set.
     constrain : bool, default=True
         Whether to predict only valid sequences of tags.
+    off_topic : str, optional
+        The intent of the rows that are out of scope. A text that gets it is not ``understood``.
     verbose : bool, default=False
         Whether to show progress.
 
@@ -123,6 +126,7 @@ class TransformerCRF(Connecting, NeuralTagger):
         intent_weight: float = 1.0,
         validation_fraction: float = 0.0,
         constrain: bool = True,
+        off_topic: str | None = None,
         verbose: bool = False,
     ) -> None:
         self.model = model
@@ -140,6 +144,7 @@ class TransformerCRF(Connecting, NeuralTagger):
         self.intent_weight = intent_weight
         self.validation_fraction = validation_fraction
         self.constrain = constrain
+        self.off_topic = off_topic
         self.verbose = verbose
 
     def fit(  # type: ignore[override]
@@ -164,6 +169,7 @@ class TransformerCRF(Connecting, NeuralTagger):
         recipe, seed = self._recipe(), self._seed()
         device = choose_device(self.device, must_exist=True)
         utterances, labels = check_training(X, y, sample_weight)
+        check_off_topic(self.off_topic, labels.frames)
         utterances, speller = for_training(utterances, labels.frames)
         splitter, rows = utterances.splitter, self._training_rows(utterances, labels)
         has_dev = X_val is not None or y_val is not None
@@ -198,6 +204,8 @@ class TransformerCRF(Connecting, NeuralTagger):
         # The encoder knows words that the corpus lacks, so one is mended only where it fits.
         self.settings_, self.speller_ = settings, replace(speller, long=MAX_CHARACTERS)
         self._remember(labels, splitter)
+        twin = copy(self).set_params(max_steps=max(1, n_steps // 2))
+        self._calibrate_on(dev or apart_from(rows, corpus, probed), rows, twin)
         return self
 
     def _settings(self, model: Pretrained) -> tuple[dict[str, Any], int]:
