@@ -1,17 +1,20 @@
 """``crosslu evaluate``."""
 
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
 
 import crosslu
 from crosslu.cli import flags
 
 if TYPE_CHECKING:
     from crosslu.core.frame import Frame
-    from crosslu.core.protocols import Model
-    from crosslu.core.utterance import Utterance
     from crosslu.metrics.frames import SlotReport
 
 _UNDER_CHANGES = ("slot_f1", "intent_accuracy", "frame_accuracy")
+_AT_ACCEPT = {"accuracy": "accepted_accuracy"}
+_MOST_CONFUSIONS = 10
 
 
 @flags.reads_corpora
@@ -19,6 +22,11 @@ def evaluate(
     model: flags.ModelPath,
     corpus: flags.CorpusPath,
     lang: flags.Lang = None,
+    accept: flags.Accept = 0.95,
+    plot: Annotated[
+        Path | None,
+        Option(help="Draw reliability, and accuracy by share accepted: .png, .svg or .pdf."),
+    ] = None,
     perturb: flags.Perturb = False,
     as_json: flags.AsJson = False,
     allow_remote: flags.AllowRemote = False,
@@ -31,22 +39,54 @@ def evaluate(
     """
     from tabulate import tabulate
 
+    from crosslu.core.validation import as_frames
+    from crosslu.evaluation import plot_file
+    from crosslu.evaluation.confidences import judge
     from crosslu.evaluation.perturbations import perturbed
+    from crosslu.tagger.inference import unwrap
+    from crosslu.utils.cache import keeping_text
 
+    if plot:
+        plot_file.check(plot)
+        flags.refuse_to_overwrite(plot, [model, corpus])
+        flags.check_writable(plot)
     loaded = crosslu.load(model, allow_remote=allow_remote)
     data = flags.read(corpus, lang, reading)
     if not any(u.lang for u in data.X):
         flags.warn_of_unstated_language(loaded)
-    scores, report = _scores(loaded, data.X, data.y)
-    sets = perturbed(data.X, data.y) if perturb else {}
-    changed = {name: _scores(loaded, *rows)[0] for name, rows in sets.items()}
+    gold = data.y
+    if not unwrap(loaded)[1].has_intents_:
+        gold = [crosslu.Frame(frame.tags, None, frame.weight) for frame in gold]
+    with keeping_text(True):
+        predicted, confidences = judge(loaded, data.X, gold)
+        sets = perturbed(data.X, gold) if perturb else {}
+        changed = {
+            name: _scores(y, as_frames(loaded.predict(X)))[0] for name, (X, y) in sets.items()
+        }
+    scores, slots = _scores(gold, predicted)
+    intents = crosslu.intent_report(gold, predicted) if "intent_accuracy" in scores else None
+    scores |= {f"{k}_ece": v for k, v in confidences.calibration_errors.items()}
+    scores |= {_AT_ACCEPT.get(name, name): v for name, v in confidences.at(accept).items()}
+    if plot:
+        plot_file.write(plot, model.stem, confidences)
     if as_json:
-        summary: dict[str, Any] = {"utterances": len(data.y), **scores}
-        summary["slots"] = report.to_dict()["slots"] if report else {}
+        summary: dict[str, Any] = {"utterances": len(gold), **scores}
+        summary["slots"] = slots.to_dict()["slots"] if slots else {}
+        summary |= intents.to_dict() if intents else {"intents": {}, "confusions": []}
+        summary |= {k: confidences.to_dict()[k] for k in ("reliability", "acceptance")}
         print(flags.json_line(summary | ({"perturbed": changed} if perturb else {})))
         return
-    if report and report.slots:
-        print(report, end="\n\n")
+    confusions = intents.confusions[:_MOST_CONFUSIONS] if intents else []
+    confused = [(wanted, found, f"{n:g}") for wanted, found, n in confusions]
+    headers = ["intent", "taken for", "times"]
+    for part in (
+        slots if slots and slots.slots else None,
+        intents,
+        confused and tabulate(confused, headers, "plain", disable_numparse=True),
+        confidences,
+    ):
+        if part:
+            print(part, end="\n\n")
     print(f"{'utterances':<20}{len(data.y):>7}")
     for name, score in scores.items():
         print(f"{name.replace('_', ' '):<20}{score:7.4f}")
@@ -58,16 +98,10 @@ def evaluate(
 
 
 def _scores(
-    model: "Model", X: "list[Utterance]", gold: "list[Frame]"
+    gold: "list[Frame]", predicted: "list[Frame]"
 ) -> "tuple[dict[str, float], SlotReport | None]":
-    from crosslu.core.validation import as_frames, check_scheme
-    from crosslu.tagger.inference import unwrap
-    from crosslu.utils.cache import keeping_text
+    from crosslu.core.validation import check_scheme
 
-    if not unwrap(model)[1].has_intents_:
-        gold = [crosslu.Frame(frame.tags, None, frame.weight) for frame in gold]
-    with keeping_text(True):
-        predicted = as_frames(model.predict(X))
     report = crosslu.slot_report(gold, predicted) if check_scheme(gold) else None
     scores: dict[str, float] = {}
     if report:

@@ -23,6 +23,7 @@ from crosslu.evaluation.perturbations import perturbed
 from crosslu.evaluation.run_cache import digest
 from crosslu.evaluation.runs import Data, Row, Run, Scores, Test, evenly
 from crosslu.evaluation.scoreboard import TestRows
+from crosslu.metrics.confidence_report import ConfidenceReport
 from crosslu.metrics.frames import row_ratios
 from crosslu.tagger.estimator import parts_of
 from crosslu.tagger.folds import UtteranceFolds, group_folds, split_groups
@@ -202,6 +203,7 @@ def _scored(folds: list[Run], y: list[Frame]) -> Run:
         ratios = {key: np.concatenate([f.ratios[key] for f in folds]) for key in folds[0].ratios}
     else:  # Some fold has no slots, or no intents.
         ratios = row_ratios(y, predictions)
+    judged = [fold.confidences for fold in folds if fold.confidences]
     return replace(
         folds[0],
         scores={metric: ratio(parts) for metric, parts in ratios.items()},
@@ -210,6 +212,7 @@ def _scored(folds: list[Run], y: list[Frame]) -> Run:
         predictions=predictions,
         ratios=ratios,
         mistakes=evenly(mistakes),
+        confidences=ConfidenceReport.joined(judged) if judged else None,
     )
 
 

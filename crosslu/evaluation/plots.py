@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import textwrap
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,8 @@ from crosslu.core.parameters import check_choice
 from crosslu.evaluation.curves import Curve
 from crosslu.evaluation.score_table import Record
 from crosslu.evaluation.scoreboard import Scoreboard
+from crosslu.metrics.confidence import reliability
+from crosslu.metrics.confidence_report import ConfidenceReport
 from crosslu.utils.optional import require
 
 if TYPE_CHECKING:
@@ -22,6 +25,7 @@ COSTS = {
     "model_bytes": "Size, bytes",
 }
 _MARKERS = "osD^vP*X"
+_FEWEST_IN_A_BIN, _LEAST_ACCEPTED = 5, 0.2
 
 
 class NothingToPlot(InputError):
@@ -246,6 +250,109 @@ def plot_training(result: Scoreboard, held_out: bool = False, ax: Axes | None = 
     ax = _lines(lines, ax, "Epoch", name, f"No model has a {name.lower()} by epoch.", marks=False)
     ax.locator_params("x", integer=True)
     return ax
+
+
+def plot_reliability(result: Scoreboard, test: str | None = None, ax: Axes | None = None) -> Axes:
+    """Draw how often answers of each confidence are right. On the diagonal, the two agree.
+
+    Intents have a solid line, and slots a dashed one. A point of few answers is left out.
+
+    Parameters
+    ----------
+    result : Comparison
+        What ``compare`` returned.
+    test : str, optional
+        The name of the test set. By default the first.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that it drew on.
+
+    See Also
+    --------
+    confidence_report : Gives these figures for one model.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> X = ["fly to oslo", "fly to lima", "stop that"]
+    >>> y = [["O", "O", "B-city"], ["O", "O", "B-city"], ["O", "O"]]
+    >>> tests = {"new": (["fly to rome"], [["O", "O", "B-city"]])}
+    >>> result = cl.compare({"crf": cl.JointTagger()}, (X, y), tests)
+    >>> cl.plot_reliability(result).get_xlabel()
+    'Stated confidence'
+    """
+    reports, ax, handles = _confidences(result, test), _axes(ax), {}
+    for k, (model, report) in enumerate(reports.items()):
+        for kind, outcomes in report.outcomes.items():
+            stated, right, weights = reliability(outcomes).T
+            is_shown = weights >= min(
+                _FEWEST_IN_A_BIN * outcomes[:, 2].mean(), weights.max(initial=0)
+            )
+            style = (
+                _style(k) | {"linestyle": "--", "fillstyle": "none"}
+                if kind == "slot"
+                else _style(k)
+            )
+            (handles[f"{model}: {kind}"],) = ax.plot(stated[is_shown], right[is_shown], **style)
+    ax.plot([0, 1], [0, 1], color="grey", linewidth=0.8, zorder=0)
+    return _finished(ax, handles, "Stated confidence", "Share that is right")
+
+
+def plot_acceptance(result: Scoreboard, test: str | None = None, ax: Axes | None = None) -> Axes:
+    """Draw the accuracy on the input that is understood, against its share of the in-scope input.
+
+    A marker stands where the default ``accept=0.95`` lands.
+
+    Parameters
+    ----------
+    result : Comparison
+        What ``compare`` returned.
+    test : str, optional
+        The name of the test set. By default the first.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that it drew on.
+
+    See Also
+    --------
+    confidence_report : Gives these figures for one model.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> X = ["fly to oslo", "fly to lima", "stop that"]
+    >>> y = [["O", "O", "B-city"], ["O", "O", "B-city"], ["O", "O"]]
+    >>> tests = {"new": (["fly to rome"], [["O", "O", "B-city"]])}
+    >>> result = cl.compare({"crf": cl.JointTagger()}, (X, y), tests)
+    >>> cl.plot_acceptance(result).get_xlabel()
+    'Share of input accepted'
+    """
+    reports, ax, handles = _confidences(result, test), _axes(ax), {}
+    for k, (model, report) in enumerate(reports.items()):
+        shares, accuracies = report.acceptance()
+        is_shown = shares >= _LEAST_ACCEPTED
+        ax.plot(shares[is_shown], accuracies[is_shown], color=_style(k)["color"])
+        point = [report.at().get(name, math.nan) for name in ("understood", "accuracy")]
+        (handles[model],) = ax.plot(*point, **_style(k))
+    return _finished(ax, handles, "Share of input accepted", "Accuracy on that input")
+
+
+def _confidences(result: Scoreboard, test: str | None) -> dict[str, ConfidenceReport]:
+    """Return the report of each model's first seed."""
+    found = {names: runs[0].confidences for names, runs in result.groups.items()}
+    tests = list(dict.fromkeys(name for (_, name), report in found.items() if report))
+    if not tests:
+        raise NothingToPlot("The comparison has no test set of labelled rows.")
+    check_choice("test", test := tests[0] if test is None else test, tests)
+    return {model: report for (model, name), report in found.items() if report and name == test}
 
 
 def _having(result: Scoreboard, *keys: str) -> list[Record]:

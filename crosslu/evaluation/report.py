@@ -18,10 +18,12 @@ from crosslu.evaluation.runs import Mistake, Run, wrong_rows
 from crosslu.evaluation.score_table import Table
 from crosslu.evaluation.scoreboard import Scoreboard, TestRows
 from crosslu.metrics.frames import matched_spans, slot_report
+from crosslu.metrics.intents import intent_report
 from crosslu.text.atoms import join_tokens
 from crosslu.utils.optional import is_installed
 
-_MOST_CONFUSIONS = 10
+_MOST_CONFUSIONS, _MOST_PLOTTED_TESTS = 10, 3
+Drawings = dict[str, Callable[..., object]]
 
 
 def render(result: Scoreboard, table: Table) -> str:
@@ -29,25 +31,27 @@ def render(result: Scoreboard, table: Table) -> str:
     firsts = [runs[0] for (_, test), runs in result.groups.items() if test in result.tests]
     source = files("crosslu.evaluation").joinpath("report.html").read_text("utf-8")
     page = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    can_plot = is_installed("matplotlib")
     return page.render(
         table=table,
-        figures=list(_figures(result)) if is_installed("matplotlib") else None,
-        slots={
-            test: scores
-            for test, rows in result.tests.items()
-            if (scores := _by_slot([run for run in firsts if run.test == test], rows))
+        figures=list(_figures(result, _of_scores(result))) if can_plot else None,
+        confidence_figures=list(_figures(result, _of_confidences(firsts))) if can_plot else (),
+        confidences=[run for run in firsts if run.confidences],
+        labels={
+            kind: {
+                test: scores
+                for test, rows in result.tests.items()
+                if (scores := _by_label(kind, [run for run in firsts if run.test == test], rows))
+            }
+            for kind in ("intent", "slot")
         },
         details=[_details(run, result.tests[run.test]) for run in firsts],
     )
 
 
-def _figures(result: Scoreboard) -> Iterator[tuple[str, str]]:
-    """Yield the title and the SVG of each plot that the comparison has the data for."""
-    import matplotlib
-    from matplotlib.figure import Figure
-
+def _of_scores(result: Scoreboard) -> Drawings:
     main = next(iter(result.metrics), "")
-    drawings: dict[str, Callable[..., object]] = {
+    return {
         **{metric: partial(plots.plot_scores, metric=metric) for metric in result.metrics},
         "Accuracy against time to fit": partial(plots.plot_cost, metric=main),
         "Accuracy against latency": partial(plots.plot_cost, cost="latency_ms", metric=main),
@@ -56,6 +60,26 @@ def _figures(result: Scoreboard) -> Iterator[tuple[str, str]]:
         "Training loss": plots.plot_training,
         "Held-out score in training": partial(plots.plot_training, held_out=True),
     }
+
+
+def _of_confidences(runs: list[Run]) -> Drawings:
+    tests = list(dict.fromkeys(run.test for run in runs if run.confidences))
+    kinds = {
+        "Reliability": plots.plot_reliability,
+        "Accuracy by share accepted": plots.plot_acceptance,
+    }
+    return {
+        f"{title}: {test}": partial(plot, test=test)
+        for test in tests[:_MOST_PLOTTED_TESTS]
+        for title, plot in kinds.items()
+    }
+
+
+def _figures(result: Scoreboard, drawings: Drawings) -> Iterator[tuple[str, str]]:
+    """Yield the title and the SVG of each plot that the comparison has the data for."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
     height = max(2.8, 0.8 + 0.12 * len(result.groups) + 0.2 * len({m for m, _ in result.groups}))
     for title, draw in drawings.items():
         figure, image = Figure((6.4, height), layout="constrained"), io.BytesIO()
@@ -70,15 +94,18 @@ def _figures(result: Scoreboard) -> Iterator[tuple[str, str]]:
         yield title, base64.b64encode(image.getvalue()).decode()
 
 
-def _by_slot(runs: list[Run], rows: TestRows) -> dict[str, object] | None:
+def _by_label(kind: str, runs: list[Run], rows: TestRows) -> dict[str, object] | None:
+    """Return each model's scores for each intent, or for each slot, the commonest first."""
     reports = {
-        r.model: slot_report(rows.y, r.predictions).slots for r in runs if "slot_f1" in r.scores
+        run.model: slot_report(rows.y, run.predictions).slots
+        if kind == "slot"
+        else intent_report(rows.y, run.predictions).intents
+        for run in runs
+        if ("slot_f1" if kind == "slot" else "intent_accuracy") in run.scores
     }
-    support = {name: scores.support for slots in reports.values() for name, scores in slots.items()}
+    support = {name: scores.support for own in reports.values() for name, scores in own.items()}
     names = sorted(support, key=lambda name: (-support[name], name))
-    cells = [
-        (name, support[name], [slots.get(name) for slots in reports.values()]) for name in names
-    ]
+    cells = [(name, support[name], [own.get(name) for own in reports.values()]) for name in names]
     return {"models": list(reports), "rows": cells} if names else None
 
 

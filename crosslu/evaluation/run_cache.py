@@ -21,7 +21,7 @@ from crosslu.evaluation.runs import Data, Fold, Test
 from crosslu.tagger.estimator import parts_of
 from crosslu.utils.files import replacing, user_path
 
-_LAYOUT = 2  # Of a kept result.
+_LAYOUT = 3  # Of a kept result.
 
 
 def result_paths(

@@ -17,7 +17,9 @@ from crosslu.core.frame import Frame
 from crosslu.core.protocols import Model
 from crosslu.core.utterance import Utterance
 from crosslu.core.validation import as_frames
+from crosslu.evaluation.confidences import judge
 from crosslu.evaluation.curves import Curve, curves_of
+from crosslu.metrics.confidence_report import ConfidenceReport
 from crosslu.metrics.frames import row_ratios
 from crosslu.tagger.inference import splitter_of, taggers_in
 from crosslu.text.inputs import split_as_labelled
@@ -63,6 +65,7 @@ class Run:
     mistakes : list of Mistake
         Up to 300, spread evenly over the test set.
     curves : list of Curve
+    confidences : ConfidenceReport or None
     """
 
     model: str
@@ -77,6 +80,7 @@ class Run:
     ratios: dict[str, np.ndarray] = field(default_factory=dict, repr=False, compare=False)
     mistakes: list[Mistake] = field(default_factory=list, repr=False, compare=False)
     curves: list[Curve] = field(default_factory=list, repr=False, compare=False)
+    confidences: ConfidenceReport | None = field(default=None, repr=False, compare=False)
 
 
 def measure(model: Model, train: Data, tests: Mapping[str, Test]) -> dict[str, Run]:
@@ -123,6 +127,7 @@ def _predict(run: Run, model: Model, X: list[Row], y: list[Frame]) -> Run:
         predictions = as_frames(answer)
         ratios = row_ratios(y, predictions)
         mistakes = _mistakes(model, X, evenly(wrong_rows(ratios).tolist()))
+        confidences = judge(model, X, y)[1] if any(taggers_in(model)) else None
     return replace(
         run,
         test_seconds=seconds,
@@ -130,6 +135,7 @@ def _predict(run: Run, model: Model, X: list[Row], y: list[Frame]) -> Run:
         predictions=predictions,
         ratios=ratios,
         mistakes=mistakes,
+        confidences=confidences,
     )
 
 

@@ -19,8 +19,8 @@ _Row = tuple[Frame, Frame, float]
 
 
 @dataclass(frozen=True)
-class SlotScores:
-    """Precision, recall and F1, with the weighted numbers of gold and predicted spans."""
+class LabelScores:
+    """Precision, recall and F1, with the weighted numbers of gold and predicted items."""
 
     precision: float
     recall: float
@@ -29,8 +29,8 @@ class SlotScores:
     predicted: float
 
     @classmethod
-    def from_counts(cls, correct: float, gold: float, predicted: float) -> "SlotScores":
-        """Return the scores of span counts. A ratio of nothing to nothing is 0."""
+    def from_counts(cls, correct: float, gold: float, predicted: float) -> "LabelScores":
+        """Return the scores of counts. A ratio of nothing to nothing is 0."""
         return cls(
             correct / predicted if predicted else 0.0,
             correct / gold if gold else 0.0,
@@ -44,22 +44,26 @@ class SlotScores:
 class SlotReport:
     """Scores per slot name, and ``overall`` (micro-averaged). Prints as a table."""
 
-    slots: dict[str, SlotScores]
-    overall: SlotScores
+    slots: dict[str, LabelScores]
+    overall: LabelScores
 
     def to_dict(self) -> dict[str, object]:
         """Return the fields, ready for ``json.dumps``."""
         return asdict(self)
 
     def __str__(self) -> str:
-        rows = [*self.slots.items(), ("overall", self.overall)]
-        width = max(len(name) for name, _ in rows)
-        lines = [f"{'slot':<{width}}  precision  recall      f1  support"]
-        lines += [
-            f"{name:<{width}}  {s.precision:9.4f}  {s.recall:6.4f}  {s.f1:6.4f}  {s.support:7.7g}"
-            for name, s in rows
-        ]
-        return "\n".join(lines)
+        return table_of("slot", [*self.slots.items(), ("overall", self.overall)])
+
+
+def table_of(kind: str, rows: Sequence[tuple[str, LabelScores]]) -> str:
+    """Lay out the scores of some slots or intents."""
+    width = max(map(len, [kind, *(name for name, _ in rows)]))
+    lines = [f"{kind:<{width}}  precision  recall      f1  support"]
+    lines += [
+        f"{name:<{width}}  {s.precision:9.4f}  {s.recall:6.4f}  {s.f1:6.4f}  {s.support:7.7g}"
+        for name, s in rows
+    ]
+    return "\n".join(lines)
 
 
 def slot_report(
@@ -98,7 +102,7 @@ def slot_report(
     day         0.0000  0.0000  0.0000        1
     overall     1.0000  0.5000  0.6667        2
     """
-    rows = _tag_rows(y_true, y_pred, sample_weight)
+    rows = tag_rows(y_true, y_pred, sample_weight)
     scheme, predicted_scheme = _schemes(rows)
     if scheme is None or predicted_scheme is None:
         raise InputError(
@@ -115,8 +119,8 @@ def slot_report(
                 totals[span.name] += weight
     counts = correct, wanted, found
     names = sorted({*wanted, *found})
-    slots = {name: SlotScores.from_counts(*(c[name] for c in counts)) for name in names}
-    overall = SlotScores.from_counts(*(sum((c[name] for name in names), 0.0) for c in counts))
+    slots = {name: LabelScores.from_counts(*(c[name] for c in counts)) for name in names}
+    overall = LabelScores.from_counts(*(sum((c[name] for name in names), 0.0) for c in counts))
     return SlotReport(slots, overall)
 
 
@@ -184,7 +188,7 @@ def token_accuracy(
     0.5
     """
     right = total = 0.0
-    for gold, guess, weight in _tag_rows(y_true, y_pred, sample_weight):
+    for gold, guess, weight in tag_rows(y_true, y_pred, sample_weight):
         hits = _token_hits(gold, guess)
         right += weight * sum(hits)
         total += weight * len(hits)
@@ -223,10 +227,7 @@ def intent_accuracy(
     >>> intent_accuracy(["fare#flight", "city"], ["fare", "city"], any_of=True)
     1.0
     """
-    rows = _rows(_intents(y_true, "y_true"), _intents(y_pred, "y_pred"), sample_weight)
-    rows = [row for row in rows if row[0].intent is not None]
-    if not rows:
-        raise InputError("y_true has no intents: pass Frames that have one, or intent names.")
+    rows = intent_rows(y_true, y_pred, sample_weight)
     return _mean((is_intent_right(gold, guess, any_of), weight) for gold, guess, weight in rows)
 
 
@@ -264,7 +265,7 @@ def frame_accuracy(
     >>> frame_accuracy(gold, [Frame(["O"], "fly"), Frame(["O"], "stop")])
     0.5
     """
-    rows = _tag_rows(y_true, y_pred, sample_weight)
+    rows = tag_rows(y_true, y_pred, sample_weight)
     spelled = all(_schemes(rows))
     return _mean((_frame_right(gold, guess, spelled, any_of), w) for gold, guess, w in rows)
 
@@ -274,7 +275,7 @@ def row_ratios(y_true: Annotations, y_pred: Annotations) -> dict[str, np.ndarray
 
     The metric is the ratio of their sums.
     """
-    rows = _tag_rows(y_true, y_pred, None)
+    rows = tag_rows(y_true, y_pred, None)
     golds, guesses, weights = zip(*rows, strict=True)
     pairs, spelled = list(zip(golds, guesses, strict=True)), all(_schemes(rows))
     has_intents, ratios = both_have_intents(golds, guesses), {}
@@ -323,9 +324,10 @@ def _rows(y_true: Annotations, y_pred: Annotations, sample_weight: ArrayLike | N
     return [(g, p, g.weight * w) for g, p, w in zip(golds, guesses, weights, strict=True)]
 
 
-def _tag_rows(
+def tag_rows(
     y_true: Annotations, y_pred: Annotations, sample_weight: ArrayLike | None
 ) -> list[_Row]:
+    """Return each row's gold frame, predicted one of as many tags, and weight."""
     rows = _rows(y_true, y_pred, sample_weight)
     for row, (gold, guess, _) in enumerate(rows):
         if len(gold.tags) != len(guess.tags):
@@ -333,6 +335,15 @@ def _tag_rows(
                 f"Row {row} has {len(gold.tags)} tags in y_true but {len(guess.tags)} in y_pred: "
                 "predict on the tokens that the gold tags belong to."
             )
+    return rows
+
+
+def intent_rows(y_true: _Intents, y_pred: _Intents, sample_weight: ArrayLike | None) -> list[_Row]:
+    """Return the gold frame, the predicted one and the weight of each row with a gold intent."""
+    rows = _rows(_intents(y_true, "y_true"), _intents(y_pred, "y_pred"), sample_weight)
+    rows = [row for row in rows if row[0].intent is not None]
+    if not rows:
+        raise InputError("y_true has no intents: pass Frames that have one, or intent names.")
     return rows
 
 

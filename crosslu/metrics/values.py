@@ -12,7 +12,7 @@ from crosslu.core.parse import Parse
 from crosslu.core.protocols import Texts
 from crosslu.core.tags import Tag
 from crosslu.core.validation import as_frames, as_rows, as_weights
-from crosslu.metrics.frames import SlotScores
+from crosslu.metrics.frames import LabelScores
 from crosslu.text.folding import fold_case
 from crosslu.text.inputs import split_as_labelled
 
@@ -69,7 +69,7 @@ def value_f1(
     for sides in zip(golds, guesses, strict=True):
         gold, guess = (Counter((name, normalise(v)) for name, v in side) for side in sides)
         counts.append([(gold & guess).total(), gold.total(), guess.total()])
-    return SlotScores.from_counts(*(weights @ counts).tolist()).f1
+    return LabelScores.from_counts(*(weights @ counts).tolist()).f1
 
 
 def _values(rows: list[Any], X: Texts | None, side: str) -> list[list[tuple[str, str]]]:

@@ -92,6 +92,26 @@ def test_evaluate(run, model, tmp_path):
     assert "no crosslu model" in run("evaluate", tmp_path / "test.conll", model, code=1).err
 
 
+def test_evaluate_shows_intents_and_confidences(run, model, tmp_path):
+    X, y = toy_corpus(20, seed=1)
+    y[0] = cl.Frame(y[0].tags, wrong := "alarm" if y[0].intent != "alarm" else "travel")
+    X, y = [*X, cl.Utterance(["who", "painted", "that"])], [*y, cl.Frame(["O"] * 3, "chat")]
+    cl.save_corpus(path := tmp_path / "test.conll", X, y)
+    found = json.loads(run("evaluate", model, path, "--json", "--plot", tmp_path / "a.png").out)
+    assert [wrong, toy_corpus(1, seed=1)[1][0].intent, 1] in found["confusions"]
+    assert found["intents"][wrong]["recall"] < 1 == found["off_topic_recall"]
+    assert found["acceptance"][0] == {
+        "accept": 1,
+        "understood": 1,
+        "accuracy": 0.95,
+        "off_topic_recall": 0,
+    }
+    assert sum(row["answers"] for row in found["reliability"]["intent"]) == 20
+    assert (tmp_path / "a.png").read_bytes()[1:4] == b"PNG"
+    assert "taken for" in run("evaluate", model, path).out
+    assert ".svg" in run("evaluate", model, path, "--plot", tmp_path / "a.txt", code=1).err
+
+
 def test_evaluate_scores_typed_text(run, model, tmp_path):
     cl.save_corpus(tmp_path / "dev.conll", *toy_corpus(12, seed=1))
     found = json.loads(run("evaluate", model, tmp_path / "dev.conll", "--perturb", "--json").out)

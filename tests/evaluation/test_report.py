@@ -46,6 +46,15 @@ def test_the_plots_show_the_figures(result):
     assert drawn(cl.plot_cost, test="xx")[0] == [
         [result.runs[0].fit_seconds, result.mean(first, "xx")]
     ]
+    report = result.groups[first, "xx"][0].confidences
+    assert drawn(cl.plot_acceptance, test="xx")[0][-1] == pytest.approx(
+        [1, result.mean(first, "xx", "intent_accuracy")]
+    )
+    stated, right = drawn(cl.plot_reliability, test="xx")[0][-1]
+    assert {"confidence": stated, "accuracy": right} in [
+        {k: row[k] for k in ("confidence", "accuracy")}
+        for row in report.to_dict()["reliability"]["intent"]
+    ]
     assert [x for x, _ in drawn(cl.plot_regularisation)[0]] == [0.1, 1]
     assert [x for x, _ in drawn(cl.plot_training, held_out=True)[0]] == [1, 2]
 
@@ -64,7 +73,7 @@ def test_the_page_in_a_browser(result, tmp_path):
         page.goto((tmp_path / "report.html").as_uri())
         assert (events, page.title()) == ([page.url], "crosslu comparison")
         widths = page.eval_on_selector_all("img", "images => images.map(i => i.naturalWidth)")
-        assert len(widths) == 9
+        assert len(widths) == 13
         assert all(widths)
         shown = page.locator(".error:not([hidden])")
         assert shown.count() == sum(len(run.mistakes) for run in result.runs)

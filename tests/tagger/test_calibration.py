@@ -71,7 +71,8 @@ def test_a_scale_keeps_every_order_and_gives_distributions(seed):
     assert stated[0].intent_ranking[0] == (stated[0].frame.intent, stated[0].intent_confidence)
     assert sum(p for _, p in stated[0].intent_ranking) == pytest.approx(1)
     paths = [h.probability for h in stated]
-    assert paths == sorted(paths, reverse=True) and sum(paths) <= 1
+    assert paths == sorted(paths, reverse=True)
+    assert sum(paths) <= 1
     assert scale.apply(ranked[:1], None) == stated[:1]
 
 
