@@ -7,6 +7,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import crosslu as cl
+from crosslu.tagger.calibration.calibration import uncalibrated
 from tests.toy import toy_corpus
 
 X, y = toy_corpus(60)
@@ -41,7 +42,8 @@ def test_any_text_classifier_serves():
     bayes = make_pipeline(CountVectorizer(), MultinomialNB())
     model = cl.JointTagger(classifier=bayes).fit(X, y, np.arange(60) + 1)
     expected = model.classifier_.predict_proba(["cancel my alarms"]).max()
-    assert cl.parse(model, ["Cancel my alarms"])[0].confidence == pytest.approx(expected)
+    with uncalibrated():
+        assert cl.parse(model, ["Cancel my alarms"])[0].confidence == pytest.approx(expected)
     with pytest.raises(cl.InputError, match="takes no sample_weight"):
         cl.JointTagger(classifier=make_pipeline(CountVectorizer(), KNeighborsClassifier())).fit(
             X, y, np.arange(60)
