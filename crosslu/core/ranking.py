@@ -73,5 +73,7 @@ def rankings(
 ) -> list[IntentRanking]:
     """Return a ranking for each row of ``[row, intent]``."""
     shared = tuple(names)
-    strengths = [None] * len(probabilities) if logits is None else logits.max(axis=1).tolist()
+    strengths = (
+        [None] * len(probabilities) if logits is None else np.maximum.reduce(logits, 1).tolist()
+    )
     return [IntentRanking(shared, *row) for row in zip(probabilities, strengths, strict=True)]

@@ -80,7 +80,9 @@ def classify(
         return rankings(np.asarray(classifier.classes_).tolist(), classifier.predict_proba(texts))
     else:
         margins = classifier.decision_function(texts)
-    logits = sharpness * (np.column_stack([-margins, margins]) / 2 if margins.ndim == 1 else margins)
+    logits = sharpness * (
+        np.column_stack([-margins, margins]) / 2 if margins.ndim == 1 else margins
+    )
     return rankings(np.asarray(classifier.classes_).tolist(), _softmax(logits), logits)
 
 
@@ -101,8 +103,8 @@ def _default_parts(classifier: Any) -> list[Any]:
 
 
 def _softmax(logits: np.ndarray) -> np.ndarray:
-    chances = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return chances / chances.sum(axis=1, keepdims=True)
+    powers = np.exp(logits - np.maximum.reduce(logits, 1, keepdims=True))
+    return powers / np.add.reduce(powers, 1, keepdims=True)
 
 
 def _texts(utterances: Sequence[Utterance]) -> list[str]:
