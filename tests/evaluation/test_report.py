@@ -48,7 +48,7 @@ def test_the_plots_show_the_figures(result):
     ]
     report = result.groups[first, "xx"][0].confidences
     assert drawn(cl.plot_acceptance, test="xx")[0][-1] == pytest.approx(
-        [1, result.mean(first, "xx", "intent_accuracy")]
+        [1, report.at(1)["accuracy"]]
     )
     stated, right = drawn(cl.plot_reliability, test="xx")[0][-1]
     assert {"confidence": stated, "accuracy": right} in [
