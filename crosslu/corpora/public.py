@@ -52,7 +52,7 @@ def fetch_corpus(name: str, *, mirror: str | None = None, quiet: bool = False) -
 
     Parameters
     ----------
-    name : {"atis", "snips", "mit_restaurant", "fb_mtod", "xsid"}
+    name : {"atis", "snips", "mit_restaurant", "fb_mtod", "xsid", "hwu64"}
         The corpus.
     mirror : str, optional
         An address that stands in for ``https://raw.githubusercontent.com``. By default
