@@ -54,9 +54,13 @@ def make_model(
         default: Any = default_encoder() if zero_shot else cl.TransformerCRF()
         default.set_params(random_state=seed)
         return default.set_params(model=encoder) if encoder not in (None, "auto") else default
-    features, crf = default_tagger()
+    features, crf = default_tagger(encoder)
+    if search:
+        crf = cl.CRFCV(
+            _C2S, margin=crf.margin, all_possible_transitions=crf.all_possible_transitions
+        )
     return cl.JointTagger(
-        make_pipeline(features, cl.CRFCV(_C2S, margin=crf.margin) if search else crf),
+        make_pipeline(features, crf),
         encoder=True if is_ported and encoder == "auto" else encoder,
     )
 

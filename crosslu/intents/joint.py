@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -39,9 +40,10 @@ from crosslu.utils.consent import Connecting
 INTENT_COLUMN = "intent"
 
 
-def default_tagger() -> Pipeline:
+def default_tagger(encoder: EncoderChoice = None) -> Pipeline:
     """Return the recipe that did best in held-out tests over several corpora."""
-    return make_pipeline(WindowFeatures(conditions=(INTENT_COLUMN,)), CRF(c2=0.3, margin=5.0))
+    crf = CRF(c2=0.3, margin=5.0, all_possible_transitions=bool(encoder))
+    return make_pipeline(WindowFeatures(conditions=(INTENT_COLUMN,)), crf)
 
 
 @register("JointTagger")
@@ -54,8 +56,9 @@ class JointTagger(Connecting, Wrapper):
     Parameters
     ----------
     tagger : tagger or Pipeline, optional
-        By default ``WindowFeatures(conditions=["intent"])`` and ``CRF(c2=0.3, margin=5)``. A
-        tagger that names "intent" in its ``conditions`` gets the intent as a column.
+        By default ``WindowFeatures(conditions=["intent"])`` and ``CRF(c2=0.3, margin=5)``, which
+        with an encoder has ``all_possible_transitions``. A tagger that names "intent" in its
+        ``conditions`` gets the intent as a column.
     classifier : scikit-learn classifier of strings, optional
         By default a linear SVM over TF-IDF of word and character n-grams. It sees each
         utterance's tokens in lower case, with spaces between them.
@@ -118,7 +121,8 @@ class JointTagger(Connecting, Wrapper):
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. One of a part that is ``None`` applies to the default part."""
-        for name, default in (("tagger", default_tagger), ("classifier", default_classifier)):
+        tagger = partial(default_tagger, params.get("encoder", self.encoder))
+        for name, default in (("tagger", tagger), ("classifier", default_classifier)):
             is_nested = any(key.startswith(f"{name}__") for key in params)
             if is_nested and params.get(name, getattr(self, name)) is None:
                 params[name] = default()
@@ -127,7 +131,7 @@ class JointTagger(Connecting, Wrapper):
     def learn(self, utterances: list[Utterance], frames: list[Frame]) -> None:
         """Fit both parts. Rows without an intent train the slots only."""
         check_off_topic(self.off_topic, frames)
-        tagger = default_tagger() if self.tagger is None else clone(self.tagger)
+        tagger = default_tagger(self.encoder) if self.tagger is None else clone(self.tagger)
         _hand_down(tagger, gazetteers=self.gazetteers, patterns=self.patterns)
         choice = chosen_encoder(self.encoder, utterances)
         encoder = None if choice is None else FrozenEncoder.of(choice, self._may_connect)

@@ -130,10 +130,14 @@ def test_each_token_has_its_own_vector_after_its_other_features(tiny_encoder):
     step = cl.WindowFeatures(encoder=tiny_encoder)
     matrix, plain = step.fit_transform(X).matrix, cl.WindowFeatures().fit_transform(X).matrix
     vectors, size = step.vectors_, plain.shape[1]
-    words = vectors.encoder.words([u.tokens for u in X])
-    wanted = np.hstack([plain.toarray(), (words - vectors.mean) @ vectors.axes])
+    rows, half = [], vectors.axes.shape[1] // 2
+    for utterance in X:
+        own = (vectors.encoder.words([utterance.tokens]) - vectors.mean) @ vectors.axes
+        edged = np.pad(0.7 * own[:, :half], ((1, 1), (0, 0)))
+        rows.append(np.hstack([own, edged[:-2], edged[2:]]))
+    wanted = np.hstack([plain.toarray(), np.vstack(rows)])
     np.testing.assert_allclose(matrix.toarray(), wanted, atol=1e-4)
-    assert step.get_feature_names_out()[size] == "vector[0]"
+    assert step.get_feature_names_out()[size] == "vector[0]:0"
 
 
 def test_prototypes_are_cosines_under_the_shrunk_covariance():
