@@ -25,7 +25,8 @@ EncoderChoice = bool | str | os.PathLike[str] | None
 ROWS_AT_ONCE = 512
 
 # As shares of the depth. The last layer alone blurs details that tell like intents apart.
-_WORD_LAYER, _SENTENCE_LAYERS = 1 / 2, (1 / 3, 2 / 3, 1.0)
+_WORD_LAYER, _SENTENCE_LAYERS = 1 / 2, (2 / 3, 5 / 6, 1.0)
+_SENTENCE_LAYERS_OF = {MULTILINGUAL: (1 / 2, 3 / 4, 11 / 12)}
 
 
 @register("FrozenEncoder")
@@ -127,7 +128,8 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 @lru_cache(maxsize=2)
 def _frozen(model: Pretrained) -> FrozenEncoder:
     network = OnnxEncoder.of(model)
-    word_layer, *others = (round(s * network.depth) for s in (_WORD_LAYER, *_SENTENCE_LAYERS))
+    shares = _SENTENCE_LAYERS_OF.get(model.name, _SENTENCE_LAYERS)
+    word_layer, *others = (round(s * network.depth) for s in (_WORD_LAYER, *shares))
     pooling = json.loads(model.text("1_Pooling/config.json") or "{}")
     reads_first = (
         bool(pooling.get("pooling_mode_cls_token")) or pooling.get("pooling_mode") == "cls"

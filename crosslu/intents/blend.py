@@ -13,6 +13,7 @@ from crosslu.intents.prototypes import Prototypes
 from crosslu.persist.registry import register
 from crosslu.persist.state import Saved, ensure
 
+_WEIGHT_OF_ONE_ROW = 0.08
 _WORD_OF_NAME = regex.compile(r"\p{Lu}+(?!\p{Ll})|\p{Lu}?[^\p{Lu}\P{L}][\p{Ll}\p{Lo}\p{M}]*")
 
 
@@ -26,16 +27,18 @@ class Blend(Saved):
     classifier : scikit-learn classifier of strings
     encoder : FrozenEncoder
     prototypes : Prototypes
-    margin_weight, cosine_weight, logit_weight : float
-        The last is for a classifier that gives probabilities.
+    margin_weight, cosine_weight : float
+        The first grows with the rows that an intent has, as the classifier gets better.
+    sharpness : float
+        The logits in a unit of margin, for a classifier that gives probabilities.
     """
 
     classifier: Model
     encoder: FrozenEncoder
     prototypes: Prototypes
-    margin_weight: float = 0.5
+    margin_weight: float
     cosine_weight: float = 4.0
-    logit_weight: float = 0.125
+    sharpness: float = 4.0
 
     @classmethod
     def learn(
@@ -50,7 +53,8 @@ class Blend(Saved):
         numbers = {intent: number for number, intent in enumerate(classifier.classes_)}
         classes = np.array([numbers[intent] for intent in intents])
         vectors = encoder.sentences([text.split() for text in texts])
-        return cls(classifier, encoder, Prototypes.learn(vectors, classes, weights))
+        weight = min(1.0, _WEIGHT_OF_ONE_ROW * (len(set(texts)) / len(numbers)) ** 0.5)
+        return cls(classifier, encoder, Prototypes.learn(vectors, classes, weights), weight)
 
     @property
     def classes_(self) -> np.ndarray:
@@ -65,11 +69,11 @@ class Blend(Saved):
         """Return ``[text, intent]``, also with two intents."""
         classifier: Any = self.classifier
         if hasattr(classifier, "predict_proba"):
-            own = self.logit_weight * np.log(classifier.predict_proba(texts).clip(min=1e-6))
+            own = np.log(classifier.predict_proba(texts).clip(min=1e-6)) / self.sharpness
         else:
-            own = self.margin_weight * classifier.decision_function(texts)
+            own = classifier.decision_function(texts)
             own = np.column_stack([-own, own]) if own.ndim == 1 else own
-        return own + self.cosine_weight * self.cosines(texts)
+        return self.margin_weight * own + self.cosine_weight * self.cosines(texts)
 
     def check_state(self) -> None:
         shape = len(getattr(self.classifier, "classes_", ())), self.encoder.sentence_width

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline, make_pipeline
 
 from crosslu.augment.list_values import ListValues
+from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.protocols import Model
 from crosslu.core.ranking import IntentRanking
@@ -132,12 +133,11 @@ class JointTagger(Connecting, Wrapper):
         """Fit both parts. Rows without an intent train the slots only."""
         check_off_topic(self.off_topic, frames)
         tagger = default_tagger(self.encoder) if self.tagger is None else clone(self.tagger)
-        _hand_down(tagger, gazetteers=self.gazetteers, patterns=self.patterns)
         choice = chosen_encoder(self.encoder, utterances)
         encoder = None if choice is None else FrozenEncoder.of(choice, self._may_connect)
-        _hand_down(tagger, encoder=choice if tag_set(frames) - {OUTSIDE} else None)
+        lists = self._hand_down(tagger, choice if tag_set(frames) - {OUTSIDE} else None)
         classifier = fit_classifier(self.classifier, utterances, frames, encoder)
-        if lists := self.gazetteers or _first(tagger, "gazetteers"):
+        if lists:
             new = ListValues(lists).augment(utterances, frames)
             utterances, frames = like(utterances, [*utterances, *new.X]), [*frames, *new.y]
         conditioned = [
@@ -194,6 +194,16 @@ class JointTagger(Connecting, Wrapper):
         if self.classifier_ is not None:
             check_classifier(self.classifier_)
 
+    def _hand_down(self, tagger: Model, encoder: EncoderChoice) -> Any:
+        """Give the tagger's features what is set here, and return the lookup lists."""
+        given = {"encoder": encoder, "gazetteers": self.gazetteers, "patterns": self.patterns}
+        steps = [part for part in parts_of(tagger) if isinstance(part, WindowFeatures)]
+        if self.patterns and not steps:
+            raise InputError("patterns are features: use a tagger that has a WindowFeatures.")
+        for step in steps:
+            step.set_params(**{name: value for name, value in given.items() if value is not None})
+        return next((part.gazetteers for part in [self, *steps] if part.gazetteers), None)
+
     def _is_many(self, utterances: list[Utterance]) -> bool:
         """Vectors take far more memory than their words."""
         return self.encoder_ is not None and len(utterances) > 4 * ROWS_AT_ONCE
@@ -220,17 +230,6 @@ def _in_parts(answer: Callable[[list[Utterance]], list[Any]], rows: list[Utteran
     size = 4 * ROWS_AT_ONCE
     parts = (like(rows, rows[first : first + size]) for first in range(0, len(rows), size))
     return [found for part in parts for found in answer(part)]
-
-
-def _hand_down(model: Model, **given: Any) -> None:
-    """Set each parameter that is given in all the parts which have it."""
-    for part in list(parts_of(model)):
-        own = part.get_params(deep=False)
-        part.set_params(**{k: v for k, v in given.items() if v is not None and k in own})
-
-
-def _first(model: Model, name: str) -> Any:
-    return next(filter(None, (getattr(part, name, None) for part in parts_of(model))), None)
 
 
 def _with_intents(utterances: list[Utterance], intents: Sequence[str]) -> list[Utterance]:
