@@ -163,10 +163,10 @@ def main() -> None:
     given.folder.mkdir(parents=True, exist_ok=True)
     if not (given.folder / "data.json").exists():
         write_data(given.folder)
-    new = Release("new", ROOT, given.folder)
+    new, earlier = Release("new", ROOT, given.folder), Release("old", given.old, given.folder)
     print("| | Before | Now | Ratio |\n|---|---|---|---|")
     for row in (row for row in given.rows if row != "server"):
-        old = measure(row, Release("old", given.old, given.folder)) if given.old else {}
+        old = measure(row, earlier) if given.old else {}
         for label, figure in (found := measure(row, new)).items():
             show(label, old.get(label), figure)
         if row == "joint" and given.spacy:
@@ -174,7 +174,8 @@ def main() -> None:
             show("spaCy, one text a call, µs", 1e6 * theirs["one"], next(iter(found.values())))
     if "server" in given.rows:
         script, model = ROOT / "pipelines/bench_serving.py", new.fitted("joint").path("joint")
-        print("\n" + new.run(script, model, "en.txt", "--seconds", "5"))
+        before = ["--old", given.old, earlier.fitted("joint").path("joint")] if given.old else []
+        print("\n" + new.run(script, model, "en.txt", "--seconds", "5", *before))
 
 
 if __name__ == "__main__":

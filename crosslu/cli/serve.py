@@ -24,7 +24,7 @@ def serve(
 
     Example: crosslu serve model.crosslu --lang es
     """
-    for package in ("starlette", "uvicorn", "pydantic"):
+    for package in ("starlette", "uvicorn", "httptools", "pydantic"):
         require(package, "crosslu serve")
     from crosslu.serving import server
 

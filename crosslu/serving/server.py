@@ -1,5 +1,6 @@
 """The process that serves a model."""
 
+import gc
 import ipaddress
 import signal
 import socket
@@ -14,6 +15,7 @@ from crosslu.core.parse import Parse, Slot
 from crosslu.core.protocols import Model
 from crosslu.core.tags import split_tag
 from crosslu.serving.app import make_app
+from crosslu.serving.protocol import BoundedProtocol
 from crosslu.tagger.inference import parse, taggers_in, unwrap
 from crosslu.transfer.translate_test import TranslateTest
 
@@ -70,17 +72,19 @@ def serve(
     warm_up(model, lang)
     config = uvicorn.Config(
         make_app(model, lang, token, is_local, accept),
-        http="h11",
+        http=BoundedProtocol,
         ws="none",
         log_level="warning",
         access_log=False,  # An address may hold the token.
         server_header=False,
+        proxy_headers=False,
         limit_concurrency=_MAX_CONNECTIONS,
         timeout_graceful_shutdown=_SECONDS_TO_FINISH,
     )
     server = uvicorn.Server(config)
     for number in (signal.SIGINT, signal.SIGTERM):  # Uvicorn raises them again when it is done.
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+    gc.freeze()  # Else each full collection walks the model and all the libraries.
     listener.listen(config.backlog)
     print(f"Ready on http://{f'[{host}]' if ':' in host else host}:{port}", flush=True)
     # Python would keep each distinct warning, and a translator's may quote the text.

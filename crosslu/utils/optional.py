@@ -17,6 +17,7 @@ _EXTRA_OF = {
     "pyarrow": "parquet",
     "pandas": "plot",
     "distributed": "dask",
+    "httptools": "serve",
     "pydantic": "serve",
     "starlette": "serve",
     "uvicorn": "serve",

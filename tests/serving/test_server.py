@@ -21,6 +21,7 @@ from starlette.exceptions import HTTPException
 import crosslu as cl
 from crosslu.cli import main
 from crosslu.serving import app, batcher, server
+from crosslu.serving.protocol import MAX_HEADER_BYTES, BoundedProtocol
 from tests.conftest import missing
 
 ROWS = {
@@ -66,7 +67,9 @@ def moody():
 @contextmanager
 def serving(model, token=None, lang=None):
     """Yield the address of a server in a thread."""
-    config = uvicorn.Config(app.make_app(model, lang, token, True), log_config=None, ws="none")
+    config = uvicorn.Config(
+        app.make_app(model, lang, token, True), log_config=None, ws="none", http=BoundedProtocol
+    )
     running = uvicorn.Server(config)
     with server.bind("127.0.0.1", 0) as listener:
         listener.listen()
@@ -176,6 +179,13 @@ def test_a_stalled_body_is_refused(url, monkeypatch):
     monkeypatch.setattr(app, "MAX_BODY_SECONDS", 0.05)
     with begin(url, b"{}") as connection:
         assert connection.getresponse().status == 408
+
+
+def test_headers_without_end_are_refused(url):
+    with socket.create_connection(("127.0.0.1", int(url.rpartition(":")[2])), 20) as client:
+        client.sendall(b"POST /parse HTTP/1.1\r\nX: ".ljust(MAX_HEADER_BYTES + 1, b"a"))
+        assert client.recv(12) == b"HTTP/1.1 400"
+    assert post(url, texts=["pay " * 2000] * 20).status_code == 200
 
 
 def test_who_may_ask(url, moody):
