@@ -79,7 +79,7 @@ def test_a_rows_states_are_exactly_the_same_in_any_batch(encoder, monkeypatch):
     assert encoder.encode([]).words.shape == (1, 0, 32)
 
 
-@pytest.mark.parametrize(("large", "n_bytes", "error"), [(1 << 25, 64, 0.01), (0, 32, 0.11)])
+@pytest.mark.parametrize(("large", "n_bytes", "error"), [(1 << 25, 64, 0.01), (0, 48, 0.03)])
 def test_a_packed_table_is_near_the_table(large, n_bytes, error, monkeypatch):
     monkeypatch.setattr(quantisation, "_LARGE_TABLE", large)
     random = np.random.default_rng(0)
