@@ -82,7 +82,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        with warnings.catch_warnings(), show_progress():
+        with warnings.catch_warnings(), show_progress(bool(sys.stderr and sys.stderr.isatty())):
             warnings.showwarning = _show_warning
             try:
                 app(arguments, prog_name="crosslu")

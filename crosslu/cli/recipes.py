@@ -30,6 +30,7 @@ def make_model(
     search: bool = False,
     vectors: Path | None = None,
     encoder: str | None = None,
+    max_steps: int | None = None,
     seed: int = 0,
 ) -> Any:
     """Return an unfitted model of one language: "crf", "blstm" or "transformer".
@@ -41,6 +42,7 @@ def make_model(
     check_choice("The model", kind, ("crf", "blstm", "transformer"))
     for option, value, owner in (
         ("search", search, "crf"),
+        ("max-steps", max_steps, "transformer"),
         ("vectors", vectors, "blstm"),
     ):
         if value and kind != owner:
@@ -52,7 +54,7 @@ def make_model(
     if kind == "transformer":
         require("transformers", "TransformerCRF")
         default: Any = default_encoder() if zero_shot else cl.TransformerCRF()
-        default.set_params(random_state=seed)
+        default.set_params(random_state=seed, max_steps=max_steps or default.max_steps)
         return default.set_params(model=encoder) if encoder not in (None, "auto") else default
     features, crf = default_tagger(encoder)
     if search:

@@ -60,6 +60,9 @@ def train(
         list[str] | None,
         Option(metavar="SLOT=TYPE", help="Resolve a slot as a number, money, date or time."),
     ] = None,
+    max_steps: Annotated[
+        int | None, Option(min=1, help="The most batches that the transformer trains on.")
+    ] = None,
     seed: Annotated[int, Option(help="For the neural models.")] = 0,
     dask: flags.Dask = None,
     as_json: flags.AsJson = False,
@@ -86,7 +89,7 @@ def train(
         raise InputError(f"--strategy {strategy} needs a translator: leave it out.")
     choices: dict[str, str] = {}
     if pick or corpora[0].suffix.lower() == ".toml":
-        others = [corpora[1:], lang, model, search, to, speech, vectors, encoder, seed]
+        others = [corpora[1:], lang, model, search, to, speech, vectors, encoder, max_steps, seed]
         if any(others) or slot_type or reading != flags.ReadOptions():
             raise InputError("With an experiment file, give only --pick and --output.")
         estimator, X, y = _picked(corpora[0], pick, output)
@@ -112,6 +115,7 @@ def train(
             search=search,
             vectors=vectors,
             encoder=encoder,
+            max_steps=max_steps,
             seed=seed,
         )
         estimator = recipes.with_lists(tagger, parts)
@@ -139,7 +143,7 @@ def train(
                 print(f"Using {' with '.join(choices.values())}, since {reason}.", file=sys.stderr)
         if types:
             estimator = crosslu.ValueResolver(estimator, types)
-    with flags.cluster(dask):
+    with flags.cluster(dask), crosslu.show_progress():
         summary = {"output": str(output), **choices, **_fit(estimator, X, y, output)}
     print(flags.json_line(summary) if as_json else flags.as_lines(summary))
 

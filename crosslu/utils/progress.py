@@ -1,25 +1,28 @@
-"""Progress bars, shown on a terminal when the caller asks for them."""
+"""Progress on standard error, when the caller asks for it: bars on a terminal, or else lines."""
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
+from time import monotonic
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
+Advance = Callable[..., None]
+_Display = Callable[[str, int | None], AbstractContextManager[Advance]]
 
-_display: ContextVar["Progress | None"] = ContextVar("display", default=None)
+_FIRST_LINE, _NEXT_LINE = 2.0, 15.0  # Seconds of silence before a step's first line, and its next.
+_display: ContextVar[_Display | None] = ContextVar("display", default=None)
 
 
 @contextmanager
 def show_progress(enabled: bool = True) -> Iterator[None]:
-    """Show a bar for each long step inside the block, if standard error is a terminal.
+    """Show how far each long step inside the block has come, on standard error.
+
+    A terminal gets a bar. Anything else, such as a log, gets a line about four times a minute.
 
     Parameters
     ----------
     enabled : bool, default=True
-        With ``False``, the block shows no bars of its own.
+        With ``False``, the block shows nothing of its own.
 
     Returns
     -------
@@ -36,13 +39,34 @@ def show_progress(enabled: bool = True) -> Iterator[None]:
     >>> with cl.show_progress():
     ...     model = cl.JointTagger().fit(["to oslo"], [["O", "B-city"]])
     """
-    if not (enabled and _display.get() is None and sys.stderr and sys.stderr.isatty()):
+    if not (enabled and _display.get() is None and sys.stderr):
         yield
         return
+    with _bars() if sys.stderr.isatty() else _lines() as display:
+        token = _display.set(display)
+        try:
+            yield
+        finally:
+            _display.reset(token)
+
+
+@contextmanager
+def task(description: str, total: int | None = None) -> Iterator[Advance]:
+    """Announce a long step, and yield ``advance(steps=1, note="")`` to report on it."""
+    display = _display.get()
+    if display is None:
+        yield lambda steps=1, note="": None
+        return
+    with display(description, total) as advance:
+        yield advance
+
+
+@contextmanager
+def _bars() -> Iterator[_Display]:
     from rich import progress
     from rich.console import Console
 
-    display = progress.Progress(
+    bars = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
@@ -52,23 +76,39 @@ def show_progress(enabled: bool = True) -> Iterator[None]:
         transient=True,
         redirect_stdout=False,
     )
-    token = _display.set(display)
-    try:
-        with display:
-            yield
-    finally:
-        _display.reset(token)
+
+    @contextmanager
+    def display(description: str, total: int | None) -> Iterator[Advance]:
+        bar = bars.add_task(description, total=total, note="")
+        try:
+            yield lambda steps=1, note="": bars.update(bar, advance=steps, note=note)
+        finally:
+            bars.remove_task(bar)
+
+    with bars:
+        yield display
 
 
 @contextmanager
-def task(description: str, total: int | None = None) -> Iterator[Callable[..., None]]:
-    """Announce a long step, and yield ``advance(steps=1, note="")`` to report on it."""
-    display = _display.get()
-    if display is None:
-        yield lambda steps=1, note="": None
-        return
-    bar = display.add_task(description, total=total, note="")
-    try:
-        yield lambda steps=1, note="": display.update(bar, advance=steps, note=note)
-    finally:
-        display.remove_task(bar)
+def _lines() -> Iterator[_Display]:
+    start = last = monotonic()
+    named: set[str] = set()
+
+    @contextmanager
+    def display(description: str, total: int | None) -> Iterator[Advance]:
+        done = 0
+
+        def advance(steps: int = 1, note: str = "") -> None:
+            nonlocal done, last
+            done, now = done + steps, monotonic()
+            if now - last >= (_NEXT_LINE if description in named else _FIRST_LINE):
+                last = now
+                named.add(description)
+                minutes, seconds = divmod(int(now - start), 60)
+                count = f"{done:,}" + (f" of {total:,}" if total else "")
+                line = f"[{minutes}:{seconds:02}] {description}: {count}"
+                print(line + (f" ({note})" if note else ""), file=sys.stderr, flush=True)
+
+        yield advance
+
+    yield display

@@ -44,10 +44,14 @@ def test_the_best_strategy_for_the_installed_parts_is_named(run, tmp_path, monke
     assert "No translator is ready" in run(*command[:-1], "zh", code=1).err
 
 
-def test_train_a_transformer_for_speech(run, tmp_path, tiny_encoder):
+def test_train_a_transformer_for_speech(run, tmp_path, tiny_encoder, monkeypatch):
+    monkeypatch.setattr("crosslu.utils.progress._FIRST_LINE", 0)
     options = ["--model", "transformer", "--encoder", tiny_encoder, "--speech", "--lang", "en"]
-    printed = run("train", data_file("en_test.tsv"), "-o", tmp_path / "m", *options)
+    printed = run(
+        "train", data_file("en_test.tsv"), "-o", tmp_path / "m", *options, "--max-steps", 3
+    )
     assert "MultiStyle > TransformerCRF" in printed.out
+    assert "Training the network: 0 of 3" in printed.err
 
 
 def test_train_a_blstm(run, tmp_path):
@@ -62,6 +66,7 @@ def test_train_a_blstm(run, tmp_path):
     [
         (["-o", TRAIN], "also an input"),
         (["--to", "es"], "--lang"),
+        (["--max-steps", "5"], "is for the model transformer"),
         (["--lang", "en", "--to", "es", "--translator", "x"], "--translator must be"),
     ],
 )
