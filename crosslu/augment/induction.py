@@ -15,10 +15,11 @@ from crosslu.utils.optional import require
 Choices = tuple[Sequence[str], Sequence[float]]
 """Some words, and the weight with which each is drawn."""
 
-MOST_WORDS = 20_000
+MOST_WORDS, _MOST_TRANSLATED = 20_000, 5000
+_BORROWED = 4  # A word that is this many times as common in the source language is not its own.
 _KINDRED = 25  # As far as langcodes puts Afrikaans from Dutch.
 _NEIGHBOURS, _CHOICES = 10, 5
-_RARITY, _TEMPERATURE = 0.02, 0.05
+_RARITY, _TEMPERATURE = 0.04, 0.05
 _ROWS_AT_ONCE = 1000
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}\u200c\u200d]*")
 _SCRIPTS = {"Hans": "Han", "Hant": "Han", "Jpan": "Han", "Kore": "Hangul"}
@@ -43,16 +44,17 @@ class WordSpace:
         own, other = _frequencies(lang), _frequencies(source)
         if not own:
             return self._in_script(lang)
-        kept = (w for w in islice(own, MOST_WORDS) if own[w] >= other.get(w, 0))
+        kept = (w for w in islice(own, MOST_WORDS) if _BORROWED * own[w] >= other.get(w, 0))
         return list(filter(is_word, kept))
 
     def translations(self, words: Sequence[str], foreign: Sequence[str]) -> dict[str, Choices]:
-        """Return each word's nearest foreign words, which are given the commonest first.
+        """Return the nearest foreign words of the commonest words. Both come commonest first.
 
         Nearness is CSLS (Conneau et al. 2018), which marks down a word that is near to many.
         """
         if not (words and foreign):
             return {}
+        words = words[:_MOST_TRANSLATED]
         ours, theirs = self._vectors(words), self._vectors(foreign)
         crowding = [_largest(part @ ours.T, _NEIGHBOURS)[1].mean(1) for part in _parts(theirs)]
         costs = np.concatenate(crowding) + _RARITY * np.log(10 + np.arange(len(foreign)))
@@ -65,7 +67,9 @@ class WordSpace:
 
     def _vectors(self, words: Sequence[str]) -> np.ndarray:
         pieces, table = self._encoder
-        vectors = np.array([table[own].mean(0) for own in pieces.split([words])[0]])
+        # A cased encoder may have a name or a German noun whole only with its capital.
+        spellings = zip(*pieces.split([words, [w.capitalize() for w in words]]), strict=True)
+        vectors = np.array([table[min(both, key=len)].mean(0) for both in spellings])
         vectors -= vectors.mean(0)  # What all words of a language share says nothing of one.
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
 

@@ -82,7 +82,7 @@ def test_induced_words_are_the_nearest_by_csls(tiny_encoder):
     ours, theirs = words[:15], words[15:]
     cosines = space._vectors(ours) @ space._vectors(theirs).T
     scores = 2 * cosines - np.sort(cosines, 0)[-10:].mean(0)
-    scores -= 0.02 * np.log(10 + np.arange(len(theirs)))
+    scores -= 0.04 * np.log(10 + np.arange(len(theirs)))
     found = [
         some[np.argmax(weights)] for some, weights in space.translations(ours, theirs).values()
     ]
@@ -92,7 +92,7 @@ def test_induced_words_are_the_nearest_by_csls(tiny_encoder):
 def test_where_the_words_of_a_language_come_from(tiny_encoder):
     space = WordSpace(Pretrained.find(tiny_encoder, "test"))
     german = space.common_words("de-AT", "en")
-    assert ("und" in german[:5], "the" in german) == (True, False)
+    assert ("und" in german[:5], "was" in german, "the" in german) == (True, True, False)
     assert "je" in space.common_words("sr", "en")[:5]
     assert "forecast" in space.common_words("sw", "en")
     with pytest.raises(cl.InputError, match="no words of Thai"):
@@ -113,3 +113,5 @@ def test_the_default_encoder_finds_translations(pretrained):
     for lang, wanted in {"de": "heute", "th": "วันนี้"}.items():
         found = space.translations(sorted(WORDS), space.common_words(lang, "en"))
         assert wanted in found["today"][0]
+    found = space.translations(["snow", *sorted(WORDS)], space.common_words("de", "en"))
+    assert "schnee" in found["snow"][0]
