@@ -2,10 +2,12 @@
 
     python pipelines/no_translator.py [massive xsid serbian] [--split dev] [--keep FOLDER]
 
-Each part fits one model for all its languages, in about a quarter of an hour on one core.
+Each part fits one model for all its languages, in five minutes or more on one core.
 """
 
 import argparse
+import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -42,7 +44,9 @@ def fitted(model: Any, corpus: str, path: Path | None) -> Any:
     """Fit a model to a corpus's English, unless it is kept at ``path`` from an earlier run."""
     if path and path.exists():
         return cl.load(path)
+    start = time.process_time()
     model.fit(*corpora.load(corpus, "train"))
+    print(f"The fit took {time.process_time() - start:.0f} s of CPU time.", file=sys.stderr)
     if path:
         cl.save(model, path)
     return model
@@ -60,8 +64,7 @@ def no_translator(corpus: str, split: str = "test", keep: Path | None = None) ->
 
 def serbian(split: str = "test", keep: Path | None = None) -> Rows:
     """Yield the scores of the same model when it also trains on Apertium's translations."""
-    model = cl.make_ported(None, "sr")
-    model.set_params(augmenter=[model.augmenter, cl.Translate(cl.ApertiumTranslator(), "sr")])
+    model = cl.make_ported(cl.ApertiumTranslator(), "sr", cl.make_ported(None, "sr"), "train")
     model = fitted(model, "xsid", keep and keep / "serbian.crosslu")
     yield "xsid sr, with Apertium", typed_scores(model, "xsid", split, "sr")
 

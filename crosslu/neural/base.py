@@ -128,7 +128,7 @@ class NeuralTagger(BaseTagger):
         dev: Rows,
         labels: Labels,
         checkpoint: Path | None = None,
-    ) -> None:
+    ) -> "Tagging":
         from crosslu.neural.torch_runner import TorchRunner
 
         def score(candidate: "Tagging") -> float:
@@ -136,9 +136,10 @@ class NeuralTagger(BaseTagger):
             found = predictor.frames([u for u, _ in dev])
             return frame_score([f for _, f in dev], found, labels.scheme)
 
-        self._keep(trainer.run(score if dev else None, checkpoint))
+        network = trainer.run(score if dev else None, checkpoint)
         self.lexicons_, self.primary_ = lexicons, primary
         self.history_, self.best_epoch_ = trainer.history, trainer.best_epoch
+        return network
 
     def _calibrate_on(self, unseen: Rows, rows: Rows, twin: Self) -> None:
         """Calibrate on rows that training has not seen or, if those are too few, by twins."""

@@ -8,6 +8,8 @@ import torch
 
 from crosslu.core.errors import InputError
 
+_AMPERE = (8, 0)
+
 
 def choose_device(name: Any, *, must_exist: bool) -> torch.device:
     """Read a ``device`` parameter. Unless it must exist, a missing one gives the CPU."""
@@ -26,6 +28,16 @@ def choose_device(name: Any, *, must_exist: bool) -> torch.device:
     if must_exist and not exists:
         raise InputError(f"This machine has no device {name!r}: use device='auto'.")
     return device if exists else torch.device("cpu")
+
+
+def fastest_type(device: torch.device) -> torch.dtype:
+    """Return bfloat16 where the hardware multiplies in it. An emulation is slower than float32."""
+    if device.type == "cuda":
+        has_it = torch.cuda.get_device_capability(device) >= _AMPERE
+    else:
+        abilities = torch.cpu.get_capabilities() if device.type == "cpu" else {}
+        has_it = torch.backends.mkldnn.is_available() and abilities.get("avx512_bf16", False)
+    return torch.bfloat16 if has_it else torch.float32
 
 
 @contextmanager

@@ -40,7 +40,7 @@ _GAINED: dict[str, State] = {
         "speller": None,
     }
     | dict.fromkeys(["kept", "clinging", "wordlike"], frozenset()),
-    "TransformerCRF": {"n_layers": 1.0, "n_frozen": 0, "n_probe_rows": 0},
+    "TransformerCRF": {"n_layers": 1.0, "n_frozen": 0, "update_rank": None, "n_probe_rows": 0},
     "Translate": _VARIANTS | {"glossary": None, "names": ()},
     "TranslateTest": {"glossary": None},
     "WindowFeatures": dict.fromkeys(["encoder", "patterns"]),

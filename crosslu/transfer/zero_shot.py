@@ -22,7 +22,8 @@ def default_encoder() -> Model:
     return TransformerCRF(
         LABSE,
         n_layers=0.75,
-        n_frozen=0.5,
+        n_frozen=1 / 3,
+        update_rank=32,
         n_probe_rows=5000,
         learning_rate=2e-4,
         max_steps=500,

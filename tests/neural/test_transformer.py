@@ -126,7 +126,7 @@ def test_packed_rows_have_the_states_of_each_row_alone(fitted, kind):
     encoded = lexicon.encode(rows, torch.device("cpu"))
     batch = encoded.batch(torch.arange(len(rows)), max(map(len, rows)))
     assert len(batch.pieces) > 1
-    assert (batch.windows > 0).float().mean() > 0.97
+    assert (batch.windows > 0).float().mean() > 0.95
     emissions = network(heads, batch, Noise()).emissions
     for packed, row in zip(emissions, encoded.rows, strict=True):
         inputs = network.table[lexicon.pieces.windows([row.pieces])[0].pieces]

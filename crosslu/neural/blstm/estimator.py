@@ -246,7 +246,7 @@ class BLSTMCRF(NeuralTagger):
                 if name in corpora
             ]
             trainer = Trainer(network.to(device), tasks, recipe, seed)
-            self._train(trainer, lexicons, primary, dev, labels, checkpoint)
+            self._keep(self._train(trainer, lexicons, primary, dev, labels, checkpoint))
         if is_warm:
             speller = speller.knowing(filter(self.speller_.counts.get, self.speller_.counts), 1)
         others = (word for lexicon in lexicons.values() for word in lexicon.other_words)

@@ -100,7 +100,8 @@ class Trainer:
         if held_out is None or all(held_out >= h["validation_score"] for h in self.history):
             self.best_epoch = epoch + 1
             if held_out is not None:
-                self.best = {name: p.detach().clone() for name, p in self.result.named_parameters()}
+                named = self.result.named_parameters()
+                self.best = {name: p.detach().clone() for name, p in named if p.requires_grad}
         record = {"epoch": epoch + 1, "loss": loss, "validation_score": held_out}
         seconds = time.perf_counter() - start
         self.history.append(record | {"learning_rate": float(stepper.rates[0]), "seconds": seconds})

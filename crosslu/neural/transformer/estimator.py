@@ -34,6 +34,7 @@ if TYPE_CHECKING:  # A model may predict where there is no torch.
 
 _MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _FEWEST_OF_AN_INTENT = 5
+_HIGHEST_RANK = 1024
 _FOR_A_GPU = ("torch", "transformers")
 
 
@@ -63,6 +64,9 @@ class TransformerCRF(Connecting, NeuralTagger):
     n_frozen : int or float, default=0
         How many of the lowest layers stay as they were pretrained, which saves time. A float is a
         share of all the encoder's layers.
+    update_rank : int or None, default=None
+        With a number, each matrix of the encoder learns only a change of that rank, which is
+        quicker and keeps more of other languages. With ``None``, all its weights are trained.
     n_probe_rows : int, default=0
         After fine-tuning, fit the intent anew on up to this many rows, as a logistic regression on
         the mean of the words' states. It helps a short training. Attention is then even.
@@ -118,6 +122,7 @@ class TransformerCRF(Connecting, NeuralTagger):
         *,
         n_layers: float = 1.0,
         n_frozen: float = 0,
+        update_rank: int | None = None,
         n_probe_rows: int = 0,
         max_steps: int = 1000,
         learning_rate: float = 1e-4,
@@ -136,6 +141,7 @@ class TransformerCRF(Connecting, NeuralTagger):
         self.random_state = random_state
         self.n_layers = n_layers
         self.n_frozen = n_frozen
+        self.update_rank = update_rank
         self.n_probe_rows = n_probe_rows
         self.max_steps = max_steps
         self.learning_rate = learning_rate
@@ -159,12 +165,13 @@ class TransformerCRF(Connecting, NeuralTagger):
         """Fine-tune. With a dev set or a held-out part, keep the epoch that scores best on it."""
         for package in ("transformers", "torch", "onnx", "onnxruntime"):
             require(package, "Fitting a TransformerCRF")
-        from crosslu.neural.devices import choose_device, running_on, seeded
+        from crosslu.neural.devices import choose_device, fastest_type, running_on, seeded
         from crosslu.neural.training.joint_loss import Task
         from crosslu.neural.training.trainer import Trainer
         from crosslu.neural.transformer.network import PretrainedNetwork
         from crosslu.neural.transformer.probe import probe_intents
         from crosslu.neural.transformer.tag_head import prime_transitions
+        from crosslu.neural.transformer.tuning import tuning
 
         recipe, seed = self._recipe(), self._seed()
         device = choose_device(self.device, must_exist=True)
@@ -194,12 +201,13 @@ class TransformerCRF(Connecting, NeuralTagger):
             if self.crf:
                 prime_transitions(network.branches[0].crf, lexicon.labels, corpus.frames)
             task = Task(0, lexicon, corpus, recipe, device)
-            trainer = Trainer(network.to(device), [task], recipe, seed)
-            self._train(trainer, {EVERY_LANGUAGE: lexicon}, "", dev, labels)
             probed = _with_intents(corpora[EVERY_LANGUAGE], self.n_probe_rows, seed + 1)
-            if probed.frames:
-                probe_intents(network, lexicon, probed)
-                self._keep(network)
+            with tuning(network.to(device).encoder, fastest_type(device), self.update_rank):
+                trainer = Trainer(network, [task], recipe, seed)
+                self._train(trainer, {EVERY_LANGUAGE: lexicon}, "", dev, labels)
+                if probed.frames:
+                    probe_intents(network, lexicon, probed)
+            self._keep(network)
         self.weights_ = pack(self.weights_)
         # The encoder knows words that the corpus lacks, so one is mended only where it fits.
         self.settings_, self.speller_ = settings, replace(speller, long=MAX_CHARACTERS)
@@ -224,6 +232,8 @@ class TransformerCRF(Connecting, NeuralTagger):
         for name in ("max_epochs", "max_steps"):
             check_number(name, getattr(self, name), 1, whole=True)
         check_number("n_probe_rows", self.n_probe_rows, 0, whole=True)
+        if self.update_rank is not None:
+            check_number("update_rank", self.update_rank, 1, _HIGHEST_RANK, whole=True)
         own = ("learning_rate", "batch_size", "dropout", "intent_weight", "max_epochs", "max_steps")
         return Recipe(
             optimizer="adam",

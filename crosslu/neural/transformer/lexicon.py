@@ -14,7 +14,7 @@ if TYPE_CHECKING:  # A model may predict where there is no torch.
     import torch
     from torch import Tensor
 
-_LANE = 256  # Pieces. Attention across a longer one costs more than it saves in padding.
+_LANE = 64  # Pieces. Attention across a longer one costs more than it saves in padding.
 
 
 class PieceBatch(NamedTuple):

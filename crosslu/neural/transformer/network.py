@@ -15,10 +15,12 @@ from crosslu.neural.dropout import Noise
 from crosslu.neural.heads import Heads, Outputs, Tagging
 from crosslu.neural.transformer.lexicon import PieceBatch, PieceLexicon
 from crosslu.neural.transformer.tag_head import SharedTags
+from crosslu.neural.transformer.tuning import TunedLinear
 from crosslu.utils.optional import require
 
 _ATTENTION_DIM = 100
 _HEAD_RATE = 20.0  # The heads begin from nothing, so they learn this much faster.
+_LOW_RANK_RATE = 8.0  # A change of low rank needs larger steps to go as far.
 _PIECES_ON_A_CPU, _PIECES_ON_A_GPU = 2048, 8192  # At once.
 
 
@@ -77,7 +79,9 @@ class PretrainedNetwork(Tagging):
 
     def rates(self) -> list[tuple[list[nn.Parameter], float]]:
         trained = [parameter for parameter in self.encoder.parameters() if parameter.requires_grad]
-        return [(trained, 1.0), (list(self.branches.parameters()), _HEAD_RATE)]
+        is_low_rank = any(isinstance(m, TunedLinear) and m.change for m in self.encoder.modules())
+        heads = list(self.branches.parameters())
+        return [(trained, _LOW_RANK_RATE if is_low_rank else 1.0), (heads, _HEAD_RATE)]
 
     def forward(self, branch: Heads, batch: PieceBatch, noise: Noise) -> Outputs:
         return branch.read(noise(self.states(batch)), batch.mask)
