@@ -29,6 +29,7 @@ from .evaluation.compare import compare as compare
 from .evaluation.comparison import Comparison as Comparison
 from .evaluation.plots import plot_acceptance as plot_acceptance
 from .evaluation.plots import plot_cost as plot_cost
+from .evaluation.plots import plot_learning as plot_learning
 from .evaluation.plots import plot_noise as plot_noise
 from .evaluation.plots import plot_regularisation as plot_regularisation
 from .evaluation.plots import plot_reliability as plot_reliability
@@ -38,6 +39,8 @@ from .features.templates import TemplateFeatures as TemplateFeatures
 from .features.token_features import TokenFeatures as TokenFeatures
 from .features.window import WindowFeatures as WindowFeatures
 from .intents.joint import JointTagger as JointTagger
+from .labelling.label_errors import find_label_errors as find_label_errors
+from .labelling.suggestions import suggest as suggest
 from .metrics.confidence_report import confidence_report as confidence_report
 from .metrics.frames import frame_accuracy as frame_accuracy
 from .metrics.frames import intent_accuracy as intent_accuracy
@@ -66,6 +69,7 @@ from .tagger.scorer import scorer as scorer
 from .text.splitter import tokenize as tokenize
 from .transfer.multistyle import MultiStyle as MultiStyle
 from .transfer.ported import make_ported as make_ported
+from .transfer.self_training import SelfTraining as SelfTraining
 from .transfer.translate_test import TranslateTest as TranslateTest
 from .transfer.voting import VotingTagger as VotingTagger
 from .utils.dask import on_dask as on_dask

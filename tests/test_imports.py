@@ -26,11 +26,12 @@ MAY_IMPORT = {
     "neural": f"{TAGGERS} hub",
     "augment": f"{TAGGERS} align mt hub",
     "transfer": f"{TAGGERS} align mt hub augment intents neural",
+    "labelling": TAGGERS,
     "values": f"{TAGGERS} mt augment transfer",
     "serving": f"{TAGGERS} __version__ corpora.lexicon transfer",
     "evaluation": f"{TAGGERS} crosslu __version__",
     "cli": f"{TAGGERS} crosslu __version__ corpora crf intents transfer evaluation values"
-    " features.patterns serving",
+    " features.patterns labelling serving",
 }
 
 

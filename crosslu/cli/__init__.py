@@ -19,6 +19,7 @@ from crosslu.cli import (
     inspect,
     predict,
     serve,
+    suggest,
     train,
 )
 from crosslu.core.errors import CrossluError
@@ -31,6 +32,7 @@ COMMANDS: list[Callable[..., None]] = [
     serve.serve,
     evaluate.evaluate,
     compare.compare,
+    suggest.suggest,
     augment.augment,
     convert.convert,
     inspect.inspect,

@@ -1,12 +1,11 @@
 """``crosslu compare``."""
 
-import os
-import re
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
+import crosslu
 from crosslu.cli import flags
 from crosslu.core.errors import InputError
 
@@ -37,6 +36,9 @@ def compare(
     mt_url: flags.MtUrl = None,
     glossary: flags.Glossary = None,
     protect: flags.Protect = None,
+    labelled: flags.Labelled = None,
+    allow_new_labels: flags.AllowNewLabels = False,
+    unlabelled: flags.Unlabelled = None,
     seeds: Annotated[int | None, Option(min=1, help="How many seeds to fit with.")] = None,
     jobs: Annotated[int | None, Option(min=1, help="Fits to run at once.")] = None,
     dask: flags.Dask = None,
@@ -53,6 +55,7 @@ def compare(
       crosslu compare experiment.toml -o report/
       crosslu compare train.conll es_test.conll --lang en --to es
     """
+    from crosslu.cli import target_files
     from crosslu.cli.experiments import load_experiment, make_experiment
     from crosslu.evaluation.comparison import REPORT_FILES, write_report
     from crosslu.utils.cache import cache_folder
@@ -71,6 +74,8 @@ def compare(
             or to
             or model
             or encoder
+            or labelled
+            or unlabelled
             or translator != "auto"
             or any(options.values())
         ):
@@ -81,6 +86,8 @@ def compare(
             raise InputError("The translator needs a language to port to: add --to.")
         if not to and (glossary or protect):
             raise InputError("--glossary and --protect need a language to port to: add --to.")
+        if labelled and not to:
+            raise InputError("--labelled is for rows in another language: add --to.")
         how = _given(**vars(reading))
         train = how | {"path": files[0]}
         tests = _tests(files[1:] or files[:1] * bool(test_split), how | {"split": test_split}, to)
@@ -89,6 +96,17 @@ def compare(
         if encoder:
             models["frozen encoder"] = _given(model="crf", encoder=encoder, to=to)
         experiment = make_experiment(settings | {"models": models}, Path())
+        targets = [to] if to else []
+        main = None if allow_new_labels else experiment.train[1]
+        if parts := target_files.labelled(labelled, targets, reading, main):
+            rows = [u for part in parts for u in part.X], [f for part in parts for f in part.y]
+            experiment.options["labelled"] = rows
+        if unlabelled:
+            logs = target_files.unlabelled(unlabelled, targets, lang, reading)
+            experiment.options["unlabelled"] = logs
+            experiment.models.update(_with_student(experiment.models))
+        added = [*(labelled or ()), *(unlabelled or ())]
+        experiment.inputs.extend(flags.with_language(given)[1] for given in added)
     for name in REPORT_FILES:
         flags.refuse_to_overwrite(output / name, experiment.inputs)
     flags.check_writable(output / REPORT_FILES[0])
@@ -127,6 +145,14 @@ def _models(to: str | None, kinds: list[flags.Model], translator: str) -> dict[s
     }
 
 
+def _with_student(models: dict[str, Any]) -> dict[str, Any]:
+    """The last model is the dearest, and teaches a feature model that needs no translator."""
+    name, student = list(models)[-1], models.get("translate-train") or models.get("crf")
+    return {
+        f"student of {name}": crosslu.SelfTraining(student or crosslu.JointTagger(), models[name])
+    }
+
+
 def _given(**settings: Any) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value}
 
@@ -136,8 +162,7 @@ def _tests(files: list[str], how: dict[str, Any], to: str | None) -> dict[str, d
         raise InputError(f"--to needs a test corpus in {to}, after the training corpus.")
     tests = {}
     for given in files:
-        match = None if os.path.exists(given) else re.fullmatch(r"([\w-]{2,12})=(.+)", given)
-        code, path = match.groups() if match else (None, given)
-        tests[given] = _given(path=path, lang=code, **how)
+        code, path = flags.with_language(given)
+        tests[given] = _given(path=str(path), lang=code, **how)
     names = [Path(test["path"]).stem for test in tests.values()]
     return dict(zip(names, tests.values(), strict=True)) if len({*names}) == len(names) else tests

@@ -3,6 +3,7 @@
 import inspect
 import json
 import os
+import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -51,6 +52,16 @@ Glossary = Annotated[
     Path | None, Option(help="A table of terms and their translations, or a list of terms to keep.")
 ]
 Protect = Annotated[list[str] | None, Option(help="A slot whose values are not translated.")]
+Labelled = Annotated[
+    list[str] | None, Option(metavar="[LANG=]FILE", help="Labelled rows in a language of --to.")
+]
+AllowNewLabels = Annotated[
+    bool, Option("--allow-new-labels", help="Let --labelled add intents and slots.")
+]
+Unlabelled = Annotated[
+    list[str] | None,
+    Option(metavar="[LANG=]FILE", help="Logs to learn from: one text on each line, or a table."),
+]
 MtModel = Annotated[str | None, Option(help="The model of --translator hf or chat.")]
 MtUrl = Annotated[str | None, Option(help="The address of --translator azure or chat.")]
 Dask = Annotated[str | None, Option(metavar="ADDRESS", help="Run the fits on this Dask scheduler.")]
@@ -132,6 +143,12 @@ def read_all(paths: Sequence[Path], lang: str | None, reading: ReadOptions) -> l
     if not any(corpus.X for corpus in corpora):
         raise InputError(f"{paths[0]} and the other files hold no utterances, only lists.")
     return corpora
+
+
+def with_language(given: str) -> tuple[str | None, Path]:
+    """Split an argument such as ``es=test.csv`` into its language, if it has one, and its path."""
+    match = None if os.path.exists(given) else re.fullmatch(r"([\w-]{2,12})=(.+)", given)
+    return (match[1], Path(match[2])) if match else (None, Path(given))
 
 
 def split_commas(given: Iterable[str] | None) -> list[str]:

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import crosslu
 from crosslu.cli import flags
+from crosslu.core.errors import InputError
 from crosslu.utils.spreadsheets import archive_members
 
 
@@ -18,7 +19,13 @@ def inspect(
         Path | None, Argument(metavar="TEST", help="A test corpus to compare it with.")
     ] = None,
     test_split: Annotated[str | None, Option(help="The split of TEST, or else of CORPUS.")] = None,
-    top: Annotated[int, Option(min=1, help="Features to show for each label of a model.")] = 5,
+    label_errors: Annotated[
+        bool, Option("--label-errors", help="List the rows whose labels are probably wrong.")
+    ] = False,
+    top: Annotated[
+        int | None,
+        Option(min=1, help="How many to show: 5 features for each label, or 50 suspect rows."),
+    ] = None,
     as_json: flags.AsJson = False,
     lang: flags.Lang = None,
     *,
@@ -28,8 +35,16 @@ def inspect(
 
     Example: crosslu inspect train.csv test.csv
     """
-    if corpus.suffix == ".crosslu" or "manifest.json" in archive_members(corpus):
-        _inspect_model(corpus, top, as_json)
+    is_model = corpus.suffix == ".crosslu" or "manifest.json" in archive_members(corpus)
+    if label_errors:
+        from crosslu.cli.label_errors import show_label_errors
+
+        if is_model or test or test_split:
+            raise InputError("--label-errors takes one corpus, and no model or test set.")
+        show_label_errors(flags.read(corpus, lang, reading, one_split=False), top or 50, as_json)
+        return
+    if is_model:
+        _inspect_model(corpus, top or 5, as_json)
         return
     from crosslu.corpora.inspection import describe, summarise
 

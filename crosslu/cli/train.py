@@ -3,6 +3,7 @@
 import sys
 import time
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -37,10 +38,9 @@ def train(
     ] = None,
     search: Annotated[bool, Option("--search", help="Cross-validate the regularisation.")] = False,
     to: Annotated[list[str] | None, Option(help="A language to port the model to.")] = None,
-    labelled: Annotated[Path | None, Option(help="Labelled rows in that language.")] = None,
-    allow_new_labels: Annotated[
-        bool, Option("--allow-new-labels", help="Let --labelled add intents and slots.")
-    ] = False,
+    labelled: flags.Labelled = None,
+    allow_new_labels: flags.AllowNewLabels = False,
+    unlabelled: flags.Unlabelled = None,
     strategy: Annotated[Strategy, Option(help="How to port it.")] = Strategy.auto,
     translator: flags.Translator = "auto",
     mt_model: flags.MtModel = None,
@@ -73,14 +73,15 @@ def train(
 
     Example: crosslu train train.conll --lang en --to es -o model.crosslu
     """
-    inputs = [*corpora, Path(translator), *filter(None, [vectors, labelled, glossary])]
+    added = [flags.with_language(given)[1] for given in [*(labelled or ()), *(unlabelled or ())]]
+    inputs = [*corpora, *added, Path(translator), *filter(None, [vectors, glossary])]
     flags.refuse_to_overwrite(output, inputs)
     if output.is_dir():
         raise InputError(f"{output} is a folder: give the model file's name.")
     flags.check_writable(output)
     targets = flags.split_commas(to)
-    if labelled and len(targets) != 1:
-        raise InputError("--labelled needs one language in --to.")
+    if labelled and not targets:
+        raise InputError("--labelled is for rows in another language: add --to.")
     if not targets and (mt_model or mt_url or {strategy, translator} != {"auto"}):
         raise InputError("The translator and the strategy need a language to port to: add --to.")
     if not targets and (glossary or protect):
@@ -88,24 +89,25 @@ def train(
     if translator == "none" and strategy in ("vote", "test"):
         raise InputError(f"--strategy {strategy} needs a translator: leave it out.")
     choices: dict[str, str] = {}
+    logs: dict[str, Any] = {}
     if pick or corpora[0].suffix.lower() == ".toml":
         others = [corpora[1:], lang, model, search, to, speech, vectors, encoder, max_steps, seed]
-        if any(others) or slot_type or reading != flags.ReadOptions():
+        if any(others) or slot_type or unlabelled or reading != flags.ReadOptions():
             raise InputError("With an experiment file, give only --pick and --output.")
         estimator, X, y = _picked(corpora[0], pick, output)
     else:
-        from crosslu.cli import recipes
-        from crosslu.corpora.known_labels import check_known_labels
+        from crosslu.cli import recipes, target_files
         from crosslu.transfer.ported import STRATEGIES
 
         if dask and not search:
             raise InputError("--dask is for --search.")
         parts = flags.read_all(corpora, lang, reading)
-        if labelled:
-            main = [frame for part in parts for frame in part.y]
-            parts.append(flags.read(labelled, targets[0], reading))
-            if not allow_new_labels:
-                check_known_labels(main, parts[-1].y, str(labelled))
+        main = [frame for part in parts for frame in part.y]
+        parts += target_files.labelled(
+            labelled, targets, reading, None if allow_new_labels else main
+        )
+        if unlabelled:
+            logs["unlabelled"] = target_files.unlabelled(unlabelled, targets, lang, reading)
         X, y = [u for part in parts for u in part.X], [frame for part in parts for frame in part.y]
         types = recipes.slot_types(flags.split_commas(slot_type), parts)
         tagger = recipes.make_model(
@@ -120,31 +122,35 @@ def train(
         )
         estimator = recipes.with_lists(tagger, parts)
         source = flags.source_language(X, targets, lang) if targets or speech else ""
+        student = recipes.with_lists(recipes.make_model("crf"), parts if unlabelled else [])
         if speech:
-            estimator = crosslu.MultiStyle(estimator, crosslu.SpeechNoise(source=source))
+            noise = crosslu.SpeechNoise(source=source)
+            estimator, student = (crosslu.MultiStyle(m, noise) for m in (estimator, student))
         if targets:
             mt = recipes.make_translator(translator, source, targets, mt_model, mt_url)
             chosen, reason = str(strategy), "it was asked for"
             if strategy == "auto":
                 chosen, reason = recipes.choose_strategy(tagger, mt, source, targets, X)
-            estimator = crosslu.make_ported(
+            port = partial(
+                crosslu.make_ported,
                 mt,
                 targets,
-                estimator,
-                chosen,
-                source,
+                source=source,
                 glossary=glossary,
                 protect=flags.split_commas(protect),
             )
+            estimator, student = port(estimator, chosen), port(student, "train") if mt else student
             choices = {"strategy": STRATEGIES[chosen], "translator": type(mt).__name__}
             if mt is None:
                 choices = {"strategy": "code-switching", "translator": "none"}
             else:
                 print(f"Using {' with '.join(choices.values())}, since {reason}.", file=sys.stderr)
+        if unlabelled:
+            estimator = crosslu.SelfTraining(student, estimator)
         if types:
             estimator = crosslu.ValueResolver(estimator, types)
     with flags.cluster(dask), crosslu.show_progress():
-        summary = {"output": str(output), **choices, **_fit(estimator, X, y, output)}
+        summary = {"output": str(output), **choices, **_fit(estimator, X, y, output, **logs)}
     print(flags.json_line(summary) if as_json else flags.as_lines(summary))
 
 
@@ -158,12 +164,12 @@ def _picked(path: Path, name: str | None, output: Path) -> tuple[Any, list[Any],
     return experiment.models[str(name)], *experiment.train
 
 
-def _fit(estimator: Any, X: list[Any], y: list[Any], output: Path) -> dict[str, Any]:
+def _fit(estimator: Any, X: list[Any], y: list[Any], output: Path, **logs: Any) -> dict[str, Any]:
     from crosslu.cli.summary import describe
 
     start = time.perf_counter()
     try:
-        estimator.fit(X, y)
+        estimator.fit(X, y, **logs)
     except InputError:
         raise
     except ValueError as error:  # From scikit-learn, over an experiment's parameters.

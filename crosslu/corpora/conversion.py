@@ -64,6 +64,7 @@ def convert_rows(
             continue
         X.append(utterance)
         y.append(frame)
+        source.places.append(line)
         repaired += not is_whole
     return X, y, repaired
 

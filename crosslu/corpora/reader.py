@@ -19,7 +19,7 @@ from crosslu.corpora.documents import Malformed
 from crosslu.corpora.fields import split_of
 from crosslu.corpora.lexicon import Synonyms
 from crosslu.corpora.options import Fields, Fill, LabelNames, ReadOptions
-from crosslu.corpora.source import Row, Source
+from crosslu.corpora.source import Place, Row, Source, place_in
 from crosslu.corpora.splits import locate, name_parts
 from crosslu.utils.files import PathLike, user_path
 
@@ -61,6 +61,9 @@ class Corpus:
         under its entity's name, or under ``""`` if the file ties it to none.
     patterns : dict of str to list of str
         Regular expressions by their names in the file, in the platform's own dialect.
+    path : Path
+    lines : list of int or str
+        Where each row stands in that file.
     """
 
     X: list[Utterance]
@@ -71,6 +74,12 @@ class Corpus:
     unread: list[str]
     synonyms: Synonyms
     patterns: dict[str, list[str]]
+    path: Path
+    lines: list[Place]
+
+    def place(self, row: int) -> str:
+        """Name the file and the line of a row."""
+        return place_in(self.path, self.lines[row])
 
 
 def load_corpus(
@@ -233,7 +242,8 @@ def read_corpus(
         lists = ", only lists: give it with a corpus, or to load_gazetteers" if lexicon else ""
         raise source.error(f"found no utterances in the {format} format{lists}")
     synonyms, unread = lexicon.synonyms_by_slot(X, y), sorted(source.unread)
-    return Corpus(X, y, format, splits, lexicon.gazetteers, unread, synonyms, lexicon.patterns)
+    extras = lexicon.gazetteers, unread, synonyms, lexicon.patterns
+    return Corpus(X, y, format, splits, *extras, source.path, source.places)
 
 
 def _opened(path: Path, lang: str | None, reading: ReadOptions) -> Source:

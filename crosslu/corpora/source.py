@@ -66,6 +66,8 @@ class Source:
         The file in question, if ``path`` is a folder or an archive.
     problems : list of (place, str)
         The rows that could not be read, and why.
+    places : list of place
+        Where each row that was read stands.
     unread : set of str
         Fields of the file that mean nothing to us.
     counting : str or None
@@ -86,6 +88,7 @@ class Source:
     counting: str | None = "characters"
     has_marks: bool = True
     names_used: bool = False
+    places: list[Place] = field(default_factory=list)
 
     @property
     def suffix(self) -> str:
@@ -205,7 +208,12 @@ class Source:
 
     def place(self, line: Place) -> str:
         """Name the place of a row."""
-        return f"{self.path}, {_named(line)}"
+        return place_in(self.path, line)
+
+
+def place_in(path: Path, line: Place) -> str:
+    """Name a place in a file."""
+    return f"{path}, {_named(line)}"
 
 
 def _named(line: Place) -> str:

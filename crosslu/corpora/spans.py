@@ -10,6 +10,7 @@ import regex
 
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
+from crosslu.core.parse import Parse
 from crosslu.core.tags import OUTSIDE, spell_spans
 from crosslu.core.utterance import Utterance
 from crosslu.corpora.options import hint
@@ -153,6 +154,12 @@ def row_from_pieces(pieces: Iterable[Piece], intent: str | None, lang: str | Non
     row = row_from_spans(*join_pieces(pieces))
     row.intent, row.lang = intent, lang or None
     return row
+
+
+def example_of(parse: Parse, lang: str | None) -> tuple[Utterance, Frame]:
+    """Return a model's answer as a labelled row, with the tokens that a reader would find."""
+    row = row_from_spans(parse.text, [(slot.start, slot.end, slot.name) for slot in parse.slots])
+    return Utterance(row.tokens, lang, row.text, row.offsets), Frame(row.tags, parse.intent)
 
 
 def pieces_of(utterance: Utterance, frame: Frame) -> list[Piece]:

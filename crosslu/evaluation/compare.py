@@ -4,6 +4,7 @@ import statistics
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sized
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 
 import numpy as np
@@ -19,9 +20,10 @@ from crosslu.core.validation import as_rows, check_labels
 from crosslu.evaluation.comparison import Comparison
 from crosslu.evaluation.intervals import ratio
 from crosslu.evaluation.jobs import CROSS_VALIDATION, Job, run_jobs
+from crosslu.evaluation.learning_curve import learning_curve, with_labelled
 from crosslu.evaluation.perturbations import perturbed
 from crosslu.evaluation.run_cache import digest
-from crosslu.evaluation.runs import Data, Row, Run, Scores, Test, evenly
+from crosslu.evaluation.runs import Data, Logs, Row, Run, Scores, Test, evenly, takes_logs
 from crosslu.evaluation.scoreboard import TestRows
 from crosslu.metrics.confidence_report import ConfidenceReport
 from crosslu.metrics.frames import row_ratios
@@ -41,6 +43,9 @@ def compare(
     n_jobs: int | None = None,
     keep: str | PathLike[str] | None = None,
     perturb: bool = False,
+    labelled: tuple[Texts, Annotations] | None = None,
+    unlabelled: Texts | None = None,
+    lang: str | None = None,
 ) -> Comparison:
     """Fit a clone of each model with each seed, and score it on each test set.
 
@@ -69,6 +74,14 @@ def compare(
     perturb : bool, default=False
         Also score each test set as people might type it: in capitals, with an emoji, with a typo
         and so on. Each change is a test of its own, named as in "dev, capitals".
+    labelled : (X, y), optional
+        Labelled rows in the target language, which join the training set. The model that is best
+        on the first test is also fitted with none, an eighth, a quarter and half of them, for
+        ``plot_learning``.
+    unlabelled : sequence of str, token lists or Utterance, optional
+        Logs for each ``SelfTraining``. Texts that are also test rows are left out of them.
+    lang : str, optional
+        The language of the logs that state none.
 
     Returns
     -------
@@ -100,8 +113,15 @@ def compare(
     seeds = list(dict.fromkeys(map(int, seeds))) if isinstance(seeds, Iterable) else []
     if not seeds:
         raise InputError("seeds must be a list of numbers such as [0, 1, 2].")
-    X, y = data = _data_set("train", train)
+    data, added = _data_set("train", train), labelled and _data_set("labelled", labelled)
+    X, y = data = with_labelled(data, added) if added else data
+    logs = None if unlabelled is None else Logs(as_rows(unlabelled, "unlabelled"), lang)
+    if logs and not any(map(takes_logs, models.values())):
+        raise InputError("No model learns from unlabelled: add a SelfTraining.")
     sets = {n: t if callable(t) else _data_set(n, t) for n, t in (tests or {}).items()}
+    plain = [name for name, test in sets.items() if not callable(test)]
+    if added and not plain:
+        raise InputError("labelled needs a test set in its language: give one.")
     if perturb:
         sets = _with_perturbations(sets)
     contents = list(map(content_of, X))
@@ -126,7 +146,8 @@ def compare(
                 jobs.append(Job(_seeded(model, seed), fold))
     parts: dict[tuple[str, str, int | None], list[Run]] = {}
     failures: dict[str, str] = {}
-    for (name, seed), result in zip(labels, run_jobs(jobs, data, sets, n_jobs, keep), strict=True):
+    run_all = partial(run_jobs, train=data, n_jobs=n_jobs, keep=keep, logs=logs)
+    for (name, seed), result in zip(labels, run_all(jobs, tests=sets), strict=True):
         if isinstance(result, str):
             failures.setdefault(name, result)
             continue
@@ -139,7 +160,12 @@ def compare(
         for (name, test, _), found in parts.items()
         if name not in failures
     ]
-    return Comparison(runs, failures, baseline, rows, _noise_shares(models))
+    curve = []
+    if added:
+        seeded = {name: _seeded(model, seeds[0]) for name, model in models.items()}
+        run_more = partial(run_all, tests={name: sets[name] for name in plain})
+        curve = learning_curve(runs, seeded, data, len(added[0]), plain, run_more)
+    return Comparison(runs, failures, baseline, rows, _noise_shares(models), curve)
 
 
 def _check_names(what: str, given: object) -> None:

@@ -33,6 +33,8 @@ class Comparison(Scoreboard):
         Each test's gold frames and, as ``seen``, its rows that also occur in training.
     noise_shares : list of dict of str to float
         The sets of models that differ only in their ``ratio``, with that of each.
+    learning_curve : list of Point
+        With ``labelled``: the best ``model``'s ``scores`` on each ``test``, by ``n_labelled``.
 
     See Also
     --------
@@ -58,6 +60,7 @@ class Comparison(Scoreboard):
             "table": self.records,
             "runs": [{name: getattr(run, name) for name in names} for run in self.runs],
             "failures": self.failures,
+            "learning_curve": [point._asdict() for point in self.learning_curve],
             "seen_in_training": {name: rows.seen for name, rows in self.tests.items()},
         }
 

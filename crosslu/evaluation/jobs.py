@@ -18,7 +18,7 @@ from crosslu.core.errors import CrossluError
 from crosslu.core.protocols import Model
 from crosslu.evaluation.parameter_files import files_to_send, receive
 from crosslu.evaluation.run_cache import keep_result, result_paths
-from crosslu.evaluation.runs import Data, Fold, Run, Test, measure
+from crosslu.evaluation.runs import Data, Fold, Logs, Run, Test, measure
 from crosslu.evaluation.warm_up import warm_up
 from crosslu.utils.dask import check_scheduler, is_on_dask, shared
 from crosslu.utils.files import PathLike, user_path
@@ -28,15 +28,19 @@ CROSS_VALIDATION = "cross-validation"
 Result = dict[str, Run] | str
 """What ``measure`` returns, or why it failed."""
 
-_Inputs = tuple[Data, Mapping[str, Test], dict[str, bytes]]
+_Inputs = tuple[Data, Mapping[str, Test], Logs | None, dict[str, bytes]]
 
 
 @dataclass(frozen=True)
 class Job:
-    """An unfitted model. With ``fold``, it is fitted and tested on those training rows."""
+    """An unfitted model, to be fitted to the first ``n_rows`` training rows, by default all.
+
+    With ``fold``, it is fitted and tested on those training rows.
+    """
 
     model: Model
     fold: Fold | None = None
+    n_rows: int | None = None
 
 
 def run_jobs(
@@ -45,13 +49,11 @@ def run_jobs(
     tests: Mapping[str, Test],
     n_jobs: int | None,
     keep: PathLike | None,
+    logs: Logs | None = None,
 ) -> list[Result]:
     """Return the result of each job."""
-    paths = (
-        result_paths([(job.model, job.fold) for job in jobs], train, tests, user_path(keep))
-        if keep
-        else {}
-    )
+    keys = [(job.model, job.fold, job.n_rows) for job in jobs]
+    paths = result_paths(keys, train, tests, logs, user_path(keep)) if keep else {}
     results: dict[int, Result] = {}
     for number, path in paths.items():
         with suppress(Exception):  # Missing, or from other versions of the libraries.
@@ -61,6 +63,7 @@ def run_jobs(
     data: _Inputs | np.ndarray = (
         train,
         tests,
+        logs,
         files_to_send(job.model for job in jobs) if is_remote else {},
     )
     if len(results) < len(jobs) and (is_remote or joblib.effective_n_jobs(n_jobs) > 1):
@@ -125,7 +128,8 @@ def _work(
     number: int, sent: Job | bytes, data: _Inputs | np.ndarray, is_remote: bool
 ) -> tuple[int, Result]:
     job = sent if isinstance(sent, Job) else pickle.loads(sent)
-    train, tests, files = pickle.loads(data.data) if isinstance(data, np.ndarray) else data
+    train, tests, logs, files = pickle.loads(data.data) if isinstance(data, np.ndarray) else data
+    train = train[0][: job.n_rows], train[1][: job.n_rows]
     if job.fold is not None:
         X, y = train
         train, test = (([X[row] for row in rows], [y[row] for row in rows]) for rows in job.fold)
@@ -136,7 +140,7 @@ def _work(
             if is_remote:
                 receive(model, files, Path(stack.enter_context(tempfile.TemporaryDirectory())))
             warm_up(model)
-            return number, measure(model, train, tests)
+            return number, measure(model, train, tests, logs)
         except Exception as error:
             return number, _reason(error)
 

@@ -214,6 +214,47 @@ def plot_noise(result: Scoreboard, metric: str = "slot_f1", ax: Axes | None = No
     return _lines(lines, ax, "Share of rows augmented", metric, missing)
 
 
+def plot_learning(result: Scoreboard, metric: str = "slot_f1", ax: Axes | None = None) -> Axes:
+    """Draw the best model's score against the number of labelled rows in the target language.
+
+    If the line still climbs at its end, more labelling will pay.
+
+    Parameters
+    ----------
+    result : Comparison
+        What ``compare`` returned when it was given ``labelled``.
+    metric : str, default="slot_f1"
+        One of ``result.metrics``.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that it drew on.
+
+    See Also
+    --------
+    suggest : Picks the next rows to label.
+
+    Examples
+    --------
+    >>> import crosslu as cl
+    >>> X, y = ["to oslo", "stop"], [["O", "B-city"], ["O"]]
+    >>> more = ["nach bern", "nach graz"], [["O", "B-city"]] * 2
+    >>> tests = {"de": (["nach wien"], [["O", "B-city"]])}
+    >>> result = cl.compare({"crf": cl.JointTagger()}, (X, y), tests, labelled=more)
+    >>> cl.plot_learning(result).lines[0].get_xdata().tolist()
+    [0, 1, 2]
+    """
+    lines: dict[str, Curve] = {}
+    for point in (point for point in result.learning_curve if metric in point.scores):
+        curve = lines.setdefault(f"{point.model}: {point.test}", Curve("learning", [], []))
+        curve.x.append(point.n_labelled)
+        curve.y.append(point.scores[metric])
+    return _lines(lines, ax, "Labelled rows", metric, "The comparison was not given labelled.")
+
+
 def plot_training(result: Scoreboard, held_out: bool = False, ax: Axes | None = None) -> Axes:
     """Draw each neural model's loss, or its held-out score, over the epochs of its first seed.
 

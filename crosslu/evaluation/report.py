@@ -53,6 +53,7 @@ def _of_scores(result: Scoreboard) -> Drawings:
     main = next(iter(result.metrics), "")
     return {
         **{metric: partial(plots.plot_scores, metric=metric) for metric in result.metrics},
+        **{f"Learning curve: {m}": partial(plots.plot_learning, metric=m) for m in result.metrics},
         "Accuracy against time to fit": partial(plots.plot_cost, metric=main),
         "Accuracy against latency": partial(plots.plot_cost, cost="latency_ms", metric=main),
         "Regularisation path": plots.plot_regularisation,

@@ -17,7 +17,7 @@ from crosslu import __version__
 from crosslu.core.errors import CrossluError
 from crosslu.core.protocols import Model
 from crosslu.evaluation.parameter_files import named_paths
-from crosslu.evaluation.runs import Data, Fold, Test
+from crosslu.evaluation.runs import Data, Fold, Logs, Test, takes_logs
 from crosslu.tagger.estimator import parts_of
 from crosslu.utils.files import replacing, user_path
 
@@ -25,12 +25,17 @@ _LAYOUT = 3  # Of a kept result.
 
 
 def result_paths(
-    jobs: Sequence[tuple[Model, Fold | None]], train: Data, tests: Mapping[str, Test], keep: Path
+    jobs: Sequence[tuple[Model, Fold | None, int | None]],
+    train: Data,
+    tests: Mapping[str, Test],
+    logs: Logs | None,
+    keep: Path,
 ) -> dict[int, Path]:
     """Name each result by all that it depends on. A job that cannot be hashed is not kept."""
     paths: dict[int, Path] = {}
     of_data = [digest(train), digest({name: _described(test) for name, test in tests.items()})]
-    for number, (model, fold) in enumerate(jobs):
+    of_logs = digest(logs)
+    for number, (model, fold, n_rows) in enumerate(jobs):
         named = [user_path(path) for _, path in named_paths(model)]
         named = list(filter(os.path.exists, named))
         stats = [f.stat() for path in named for f in [path, *sorted(path.glob("*"))] if f.is_file()]
@@ -38,7 +43,8 @@ def result_paths(
         values = [v for part in parts_of(model) for v in part.get_params(deep=False).values()]
         code = [_described(f) for value in values for f in _functions_in(value)]
         keys = [
-            digest((__version__, _LAYOUT, model, fold, stamps, code)),
+            digest((__version__, _LAYOUT, model, fold, n_rows, stamps, code)),
+            *[of_logs] * takes_logs(model),
             *of_data[: 1 if fold else 2],
         ]
         if all(keys):

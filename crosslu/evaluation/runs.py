@@ -4,8 +4,9 @@ import math
 import pickle
 import statistics
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
+from functools import partial
 from types import SimpleNamespace
 from typing import NamedTuple, TypeVar
 
@@ -21,7 +22,9 @@ from crosslu.evaluation.confidences import judge
 from crosslu.evaluation.curves import Curve, curves_of
 from crosslu.metrics.confidence_report import ConfidenceReport
 from crosslu.metrics.frames import row_ratios
+from crosslu.tagger.estimator import parts_of
 from crosslu.tagger.inference import splitter_of, taggers_in
+from crosslu.text.identity import origin_of
 from crosslu.text.inputs import split_as_labelled
 from crosslu.utils.cache import keeping_text
 
@@ -36,6 +39,13 @@ MOST_ERRORS = 300
 
 _COLUMNS = ("model", "test", "seeds", "rows", "failure")
 _TIMED_CALLS, _TIMED_SECONDS = 20, 1.0
+
+
+class Logs(NamedTuple):
+    """Unlabelled texts, and the language of those that state none."""
+
+    texts: list[Row]
+    lang: str | None
 
 
 class Mistake(NamedTuple):
@@ -83,10 +93,26 @@ class Run:
     confidences: ConfidenceReport | None = field(default=None, repr=False, compare=False)
 
 
-def measure(model: Model, train: Data, tests: Mapping[str, Test]) -> dict[str, Run]:
+def takes_logs(model: Model) -> bool:
+    """Tell whether a model learns from unlabelled texts."""
+    return any(isinstance(part, cl.SelfTraining) for part in parts_of(model))
+
+
+def measure(
+    model: Model, train: Data, tests: Mapping[str, Test], logs: Logs | None = None
+) -> dict[str, Run]:
     """Fit a model, and return its run on each test. The caller knows their model and seed."""
+    fit = model.fit
+    if logs and takes_logs(model):
+        tested = {
+            origin_of(row) for test in tests.values() if not callable(test) for row in test[0]
+        }
+        unseen = [
+            row for row in logs.texts if not isinstance(row, Sized) or origin_of(row) not in tested
+        ]
+        fit = partial(fit, unlabelled=unseen, lang=logs.lang)
     with keeping_text(True):
-        _, fit_seconds = _timed(model.fit, *train)
+        _, fit_seconds = _timed(fit, *train)
     fitted = Run("", "", None, {}, fit_seconds, 0.0, None, _size(model), curves=curves_of(model))
     results = {}
     for name, test in tests.items():

@@ -11,7 +11,7 @@ from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
 from crosslu.evaluation import intervals
 from crosslu.evaluation.intervals import Difference, Estimate
-from crosslu.evaluation.runs import Run
+from crosslu.evaluation.runs import Run, Scores
 from crosslu.evaluation.score_table import Record
 
 
@@ -24,6 +24,15 @@ class TestRows(NamedTuple):
     seen: list[int]
 
 
+class Point(NamedTuple):
+    """The scores of a model on a test, when it has learned from some of the labelled rows."""
+
+    model: str
+    test: str
+    n_labelled: int
+    scores: Scores
+
+
 @dataclass(frozen=True)
 class Scoreboard:
     """What ``Comparison`` knows, apart from how to show it."""
@@ -33,6 +42,7 @@ class Scoreboard:
     baseline: str | None = None
     tests: dict[str, TestRows] = field(default_factory=dict, repr=False, compare=False)
     noise_shares: list[dict[str, float]] = field(default_factory=list, repr=False)
+    learning_curve: list[Point] = field(default_factory=list, repr=False)
 
     def scores(self, model: str, test: str, metric: str = "slot_f1") -> list[float]:
         """Return a score for each seed."""

@@ -71,6 +71,7 @@ _NAMES_IN = {
     "text.splitter": "Splitter",
     "transfer.ballots": "VotingRules",
     "transfer.multistyle": "MultiStyle",
+    "transfer.self_training": "SelfTraining",
     "transfer.translate_test": "TranslateTest",
     "transfer.voting": "VotingTagger",
     "values.resolver": "ValueResolver",

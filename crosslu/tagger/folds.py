@@ -1,5 +1,6 @@
 """Which rows a split must keep together."""
 
+import inspect
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -51,6 +52,19 @@ def hold_out(rows: Sequence[Row], frames: Sequence[Frame], share: float, seed: i
         if sizes[group] <= min(room, len(groups) - 1):
             is_held[group], room = True, room - sizes[group]
     return is_held[groups]
+
+
+def rows_under_test() -> list[Any]:
+    """Return the test rows of the scikit-learn searches and cross-validations that call this.
+
+    scikit-learn gives a fold's ``fit`` no word of them, so they are read from the calling frames.
+    """
+    rows, frame = [], inspect.currentframe()
+    while frame is not None:
+        if frame.f_globals.get("__name__", "").startswith("sklearn.model_selection."):
+            rows += list(frame.f_locals.get("X_test", ()))
+        frame = frame.f_back
+    return rows
 
 
 def group_folds(

@@ -1,10 +1,12 @@
 """Label Studio's tasks. Its JSON-MIN and CSV exports are plain records, and need no reader."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from crosslu.core.errors import InputError
+from crosslu.core.tags import split_tag
 from crosslu.corpora.documents import Object, has_keys, list_at, object_at, text_at, texts_at
 from crosslu.corpora.fields import field_of
 from crosslu.corpora.records import read_records
@@ -101,3 +103,20 @@ def write_label_studio(examples: Sequence[Example]) -> str:
         data = {"text": text} | {key: value for key, value in others.items() if value is not None}
         tasks.append({"data": data, "annotations": [{"result": result}]})
     return json.dumps(tasks, ensure_ascii=False, indent=1, default=str) + "\n"
+
+
+def interface_for(tags: Iterable[str], intents: Iterable[str]) -> str:
+    """Return the labelling interface that shows the tasks of ``write_label_studio``."""
+    slots = {split_tag(tag)[1] for tag in tags} - {"", None}
+    view = Element("View")
+    for group, name, item, values in (
+        ("Labels", "label", "Label", slots),
+        ("Choices", "intent", "Choice", set(intents)),
+    ):
+        if values:
+            control = SubElement(view, group, name=name, toName="text")
+            control.extend([Element(item, value=value) for value in sorted(values)])
+        if group == "Labels":
+            SubElement(view, "Text", name="text", value="$text")
+    indent(view)
+    return tostring(view, "unicode")
