@@ -187,9 +187,10 @@ def parse(
 
 
 def _parse(reading: Reading, best: Hypothesis, accept: float) -> Parse:
-    text, slots = reading.text, []
+    text, slots = reading.text, list[Slot]()
     for k, span in enumerate(best.frame.spans):
         start, end = reading.value(span.start, span.end)
+        start = max(start, slots[-1].end) if slots else start
         confidence = float(best.span_confidences[k])
         translation = best.span_translations[k] if best.span_translations else None
         slots.append(Slot(span.name, text[start:end], start, end, confidence, translation))

@@ -38,6 +38,9 @@ class Reading:
     clinging : frozenset of str, optional
         Words with the mark that belongs to them, as in ``st.``, although it is no token of ours.
         Without it, no mark was dropped, and none is given back to a value.
+    joins_elided : bool
+        Whether the corpus labels words with an apostrophe whole. A value then takes in an elided
+        word before it, as in ``d'avui``, unless it begins with a capital.
     """
 
     utterance: Utterance
@@ -45,12 +48,17 @@ class Reading:
     places: Sequence[Place]
     given: Sequence[Place] = ()
     clinging: frozenset[str] | None = None
+    joins_elided: bool = False
 
     def value(self, start: int, end: int) -> Place:
         """Return where the value of a run of our tokens stands in the text."""
         if self.clinging is None:
             return self.places[start][0], self.places[end - 1][1]
         first, last = self._place(start, end)
+        if self.joins_elided and start and self.places[start - 1][1] == first:
+            before, word = self.utterance.tokens[start - 1 : start + 1]
+            if before[-1] == "'" and before[:-1].isalpha() and not word[0].isupper():
+                first = self.places[start - 1][0]
         has_dot = self.text[last : last + 1] in (".", "．") and last == self.places[end - 1][1]
         return first, last + bool(has_dot and _INITIALS.match(self.text, max(0, last - 16), last))
 

@@ -14,6 +14,7 @@ from crosslu.persist.registry import register
 from crosslu.text.atoms import HAS_UNSPACED
 from crosslu.text.conventions import (
     CLOSING,
+    JOIN,
     JOINER,
     joins_words,
     learn_conventions,
@@ -104,9 +105,8 @@ class Splitter(TokenRules):
             utterance = self.split(text, lang, trim=trim)
             return Reading(utterance, text, utterance.offsets or ())
         draft, offsets = self._normalised(text, lang)
-        return Reading(
-            _utterance(draft.text, offsets, lang), text, draft.origins(offsets), (), self.clinging
-        )
+        ours, origins = _utterance(draft.text, offsets, lang), draft.origins(offsets)
+        return Reading(ours, text, origins, (), self.clinging, self.inside.get("a'a") == JOIN)
 
     def reread(self, given: Utterance, frame: Frame | None = None) -> Reading | None:
         """Read the text of an utterance anew, or return ``None`` if that would change nothing.
@@ -124,7 +124,7 @@ class Splitter(TokenRules):
             if ends.difference(*origins):
                 origins = draft.origins(offsets := cut_at(ends, draft, offsets))
         ours = _utterance(draft.text, offsets, given.lang)
-        reading = Reading(ours, text, origins, places, self.clinging)
+        reading = Reading(ours, text, origins, places, self.clinging, self.inside.get("a'a") == JOIN)
         if given.columns:
             columns = {k: tuple(v[t] for t in reading.owners) for k, v in given.columns.items()}
             with_fitting(ours, ours.offsets, columns)

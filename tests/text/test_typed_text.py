@@ -252,3 +252,12 @@ def test_a_thai_word_that_a_typo_breaks_up_is_read_whole():
     text = "ตั้งนาิกาปลุกวันศุกร์"
     assert model.splitter_.read(text).tokens[:3] == ("ตั้ง", "นาิกา", "ปลุก")
     assert [slot.value for slot in cl.parse(model, [text])[0].slots] == ["นาิกาปลุก", "วันศุกร์"]
+
+
+@pytest.mark.parametrize(("word", "value"), [("what's", "d'avui"), ("what 's", "avui")])
+def test_an_elided_word_joins_a_value_if_the_corpus_keeps_such_words_whole(word, value):
+    X = [[*word.split(), "new"], ["notícies", "de", "avui"], ["notícies", "de", "Anna"]]
+    y = [["O"] * len(X[0]), ["O", "O", "B-topic"], ["O", "O", "B-topic"]]
+    model = cl.JointTagger().fit(X, y)
+    answers = cl.parse(model, ["notícies d'avui", "notícies d'Anna"])
+    assert [answer.slots[0].value for answer in answers] == [value, "Anna"]
