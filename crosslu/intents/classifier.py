@@ -22,6 +22,7 @@ from crosslu.persist.hints import conforms
 from crosslu.persist.state import ensure
 from crosslu.text.folding import fold_case
 
+_MOST_COPIES = 4
 SHARPNESS = 4.0  # Logits for each unit of an SVM's margin; gave the best held-out log loss.
 
 
@@ -47,6 +48,10 @@ def fit_classifier(
     texts = _texts([utterances[row] for row in rows])
     intents = np.array([frames[row].intent for row in rows], object)
     weights = np.array([frames[row].weight for row in rows], np.float64)
+    if classifier is None:
+        # A row's copies tell little more than it does, so they must not outweigh the penalty.
+        groups = [frames[row].group for row in rows]
+        weights /= min(len(rows) / (len({*groups} - {None}) + groups.count(None)), _MOST_COPIES)
     if len(set(intents)) == 1 or not any(texts):
         return DummyClassifier().fit(texts, intents, weights)
     if encoder is not None:
