@@ -1,6 +1,5 @@
 """A text as a model sees it, and the way from there back to the caller's own tokens."""
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,8 +17,10 @@ from crosslu.text.decoration import balanced
 from crosslu.text.draft import Draft, Place
 from crosslu.text.normaliser import normal_form
 
-_INITIALS = regex.compile(r"(?r)(?<!\p{L}\p{M}*)(?:\p{L}\p{M}*[.．]\s*)+\p{L}\p{M}*")
-_FOLLOWING = re.compile(r" ?[^\w\s]")
+_INITIALS = regex.compile(r"(?r)(?<!\p{L}\p{M}*)(?:\p{L}\p{M}*\.\s*)+\p{L}\p{M}*")
+_FOLLOWING = regex.compile(r"[\s\p{DI}]*+[^\w\s]")
+_DOT = regex.compile(r"\p{DI}*+[.．]")
+_NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _CONTINUING = {"B": "I", "S": "E", "U": "L"}
 
 
@@ -59,8 +60,10 @@ class Reading:
             before, word = self.utterance.tokens[start - 1 : start + 1]
             if before[-1] == "'" and before[:-1].isalpha() and not word[0].isupper():
                 first = self.places[start - 1][0]
-        has_dot = self.text[last : last + 1] in (".", "．") and last == self.places[end - 1][1]
-        return first, last + bool(has_dot and _INITIALS.match(self.text, max(0, last - 16), last))
+        dot = last == self.places[end - 1][1] and _DOT.match(self.text, last)
+        if dot and _INITIALS.match(normal_form(self.text[max(0, last - 32) : last])):
+            return first, dot.end()
+        return first, last
 
     def within(self, given: Utterance) -> "Reading":
         """Return the reading with places in an utterance's own text, if it was not that one."""
@@ -115,9 +118,9 @@ class Reading:
             left, right = self._place(start, end)
             first = max(free, self.owners[start])
             stop = bisect_left(self.given, (right,))
-            if stop - first > 1 and not _covers(left, right, self.given[stop - 1]):
+            if stop - first > 1 and not self._covers(left, right, stop - 1):
                 stop -= 1
-            if stop - first > 1 and not _covers(left, right, self.given[first]):
+            if stop - first > 1 and not self._covers(left, right, first):
                 first += 1
             if first < stop:
                 spans.append((name, first, free := stop))
@@ -160,8 +163,13 @@ class Reading:
         is_bare = not rest.strip("¿¡.?! ") and self._end(len(self.places)) == edges[1]
         return before if is_bare else None
 
+    @cached_property
+    def _narrow(self) -> str:
+        """The text with ordinary characters for the full-width ones."""
+        return self.text if self.text.isascii() else self.text.translate(_NARROW)
+
     def _place(self, start: int, end: int) -> Place:
-        return balanced(self.text, self.places[start][0], self._end(end))
+        return balanced(self._narrow, self.places[start][0], self._end(end))
 
     def _end(self, n_tokens: int) -> int:
         """Return where some first tokens end, with a mark that clings to the last."""
@@ -172,9 +180,13 @@ class Reading:
             return mark.end() if word in (self.clinging or ()) else end
         return end
 
-
-def _covers(left: int, right: int, place: Place) -> bool:
-    return 2 * (min(right, place[1]) - max(left, place[0])) >= place[1] - place[0]
+    def _covers(self, left: int, right: int, token: int) -> bool:
+        """Tell whether a place has half or more of one of the caller's tokens, as it is read."""
+        start, end = self.given[token]
+        if left <= start and end <= right:
+            return True
+        part = self.text[max(left, start) : min(right, end)]
+        return 2 * len(normal_form(part)) >= len(normal_form(self.text[start:end]))
 
 
 def located_text(given: Utterance) -> tuple[str, list[Place]]:

@@ -124,7 +124,9 @@ class Splitter(TokenRules):
             if ends.difference(*origins):
                 origins = draft.origins(offsets := cut_at(ends, draft, offsets))
         ours = _utterance(draft.text, offsets, given.lang)
-        reading = Reading(ours, text, origins, places, self.clinging, self.inside.get("a'a") == JOIN)
+        reading = Reading(
+            ours, text, origins, places, self.clinging, self.inside.get("a'a") == JOIN
+        )
         if given.columns:
             columns = {k: tuple(v[t] for t in reading.owners) for k, v in given.columns.items()}
             with_fitting(ours, ours.offsets, columns)

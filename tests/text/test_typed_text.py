@@ -14,6 +14,7 @@ from crosslu.evaluation.perturbations import PERTURBATIONS, perturbed
 from crosslu.mt.marks import in_case_of
 from crosslu.text.draft import Draft
 from crosslu.text.inputs import read_rows
+from crosslu.text.normaliser import normal_form
 from crosslu.text.speller import Speller
 from tests.toy import Mirror, mirrored, toy_corpus
 
@@ -261,3 +262,20 @@ def test_an_elided_word_joins_a_value_if_the_corpus_keeps_such_words_whole(word,
     model = cl.JointTagger().fit(X, y)
     answers = cl.parse(model, ["notícies d'avui", "notícies d'Anna"])
     assert [answer.slots[0].value for answer in answers] == [value, "Anna"]
+
+
+def test_equivalent_text_gives_the_same_tags_to_tokens_with_marks():
+    rows = {
+        "wake me at six p. m.": "O O O B-time I-time I-time",
+        "wake me at 6 a.m .": "O O O B-time I-time I-time",
+        "play yes (live)": "O B-song I-song",
+    }
+    X, y = [text.split() for text in rows], [tags.split() for tags in rows.values()]
+    model = cl.JointTagger().fit(X, y)
+    sets = perturbed(X * 5, y * 5)
+    expected = [[slot.value for slot in answer.slots] for answer in cl.parse(model, X * 5)]
+    for name in ("full width", "invisible", "spacing"):
+        assert list(model.predict(sets[name][0])) == y * 5
+        answers = cl.parse(model, [u.text or " ".join(u.tokens) for u in sets[name][0]])
+        found = [[" ".join(normal_form(s.value).split()) for s in each.slots] for each in answers]
+        assert found == expected
