@@ -130,6 +130,13 @@ class Hypothesis:
         )
 
 
+def with_known_share(old: Hypothesis, share: float) -> Hypothesis:
+    """Return a copy, several times sooner than ``dataclasses.replace`` does."""
+    of_tags = old.frame, old.probability, old.span_confidences
+    rest = old.intent_confidence, old.span_translations, old.intent_ranking, old.familiarity
+    return Hypothesis(*of_tags, *rest, share)
+
+
 def predicted_frame(tags: Sequence[Tag], intent: str | None = None) -> Frame:
     """Return a frame of a model's own labels, which need none of the checks."""
     frame, assign = object.__new__(Frame), object.__setattr__

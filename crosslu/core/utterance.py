@@ -108,6 +108,16 @@ def with_fitting(
     return utterance
 
 
+def with_constant(utterance: Utterance, name: str, value: str) -> Utterance:
+    """Return a copy that also has a column of one value. Nothing is checked again."""
+    twin, assign = object.__new__(Utterance), object.__setattr__
+    assign(twin, "tokens", utterance.tokens)
+    assign(twin, "lang", utterance.lang)
+    assign(twin, "text", utterance.text)
+    columns = {**(utterance.columns or {}), name: (value,) * len(utterance.tokens)}
+    return with_fitting(twin, utterance.offsets, columns)
+
+
 def _strings(values: Iterable[str], what: str) -> tuple[str, ...]:
     if not is_listlike(values):
         raise InputError(f"wanted a list of {what}s, got {values!r:.60}")

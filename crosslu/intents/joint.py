@@ -15,7 +15,7 @@ from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.protocols import Model
 from crosslu.core.ranking import IntentRanking
 from crosslu.core.tags import OUTSIDE
-from crosslu.core.utterance import Utterance, with_fitting
+from crosslu.core.utterance import Utterance, with_constant
 from crosslu.core.validation import tag_set
 from crosslu.crf.estimator import CRF
 from crosslu.features.window import WindowFeatures
@@ -233,12 +233,5 @@ def _in_parts(answer: Callable[[list[Utterance]], list[Any]], rows: list[Utteran
 
 
 def _with_intents(utterances: list[Utterance], intents: Sequence[str]) -> list[Utterance]:
-    rows = (
-        with_fitting(
-            Utterance(u.tokens, u.lang, u.text),
-            u.offsets,
-            {**(u.columns or {}), INTENT_COLUMN: (intent,) * len(u)},
-        )
-        for u, intent in zip(utterances, intents, strict=True)
-    )
+    rows = [with_constant(u, INTENT_COLUMN, i) for u, i in zip(utterances, intents, strict=True)]
     return like(utterances, rows)

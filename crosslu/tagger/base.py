@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import replace
 from datetime import datetime
 from typing import Any, Self
 
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
-from crosslu.core.frame import Frame, Hypothesis
+from crosslu.core.frame import Frame, Hypothesis, with_known_share
 from crosslu.core.parameters import check_number
 from crosslu.core.parse import Parse
 from crosslu.core.protocols import Annotations, Model, Texts
@@ -203,7 +202,7 @@ class BaseTagger(TextEstimator, ABC):
         if self.calibration_ is None and is_calibrating():
             return ranked
         for row, share in zip(ranked, self._known_shares(rows) or (), strict=False):
-            row[0] = replace(row[0], known_share=share)
+            row[0] = with_known_share(row[0], share)
         if self.calibration_ is None or not is_calibrating():
             return ranked
         return self.calibration_.apply(ranked, languages_of(rows))

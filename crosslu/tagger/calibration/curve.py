@@ -17,13 +17,14 @@ _MOST_STEPS = 50
 
 def logit(probability: float) -> float:
     """Return the log of the odds, which stays finite at 0 and 1."""
-    probability = min(max(probability, _EDGE), 1 - _EDGE)
+    if not _EDGE < probability < 1 - _EDGE:
+        probability = min(max(probability, _EDGE), 1 - _EDGE)
     return math.log(probability / (1 - probability))
 
 
 def sigmoid(score: float) -> float:
     """Return the probability that has a logit."""
-    return 1 / (1 + math.exp(min(-score, 700)))
+    return 1 / (1 + math.exp(700 if score < -700 else -score))
 
 
 @register("Curve")

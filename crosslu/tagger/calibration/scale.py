@@ -4,8 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.ranking import IntentRanking
 from crosslu.metrics.confidence import outcomes_of
@@ -16,7 +14,6 @@ from crosslu.tagger.calibration.familiarity import Quantiles
 # What changes for each unit of log(rows of the model / rows of its twin), measured over corpora:
 _ANSWER_DRIFT = -0.2  # the logit that an answer of a given probability is right,
 _TAIL_DRIFT = -0.65  # and the logit of the share of input under a given strength.
-_AHEAD = 1 + 1e-9
 
 
 @register("Scale")
@@ -76,26 +73,17 @@ def restated(
 ) -> list[Hypothesis]:
     """Give the best path and intent new probabilities. The others share the rest, in order."""
     best, paths = ranked[0], [path]
-    if others := [each.probability for each in ranked[1:]]:
+    if len(ranked) > 1:
+        others = [each.probability for each in ranked[1:]]
         factor = (1 - path) / max(1 - best.probability, sum(others), 1e-300)
         paths += [min(path, factor * other) for other in others]
     ranking = best.intent_ranking
     if intent is not None and intent != best.intent_confidence and len(ranking) > 1:
-        ranking, intent = _led_by(IntentRanking.of(ranking), intent)
+        ranking = IntentRanking.of(ranking).led_with(intent)
+        intent = ranking.best[1]
     else:
         intent = best.intent_confidence
     return [
         Hypothesis(h.frame, p, own, intent, h.span_translations, ranking, familiarity)
         for h, p, own in zip(ranked, paths, spans, strict=True)
     ]
-
-
-def _led_by(ranking: IntentRanking, confidence: float) -> tuple[IntentRanking, float]:
-    first, shares = ranking.confidences.argmax(), np.add(ranking.confidences, 1e-30, dtype=float)
-    shares[first] = 0
-    total = float(shares.sum())
-    second = float(shares.max()) / total
-    confidence = max(confidence, _AHEAD * second / (1 + second))
-    shares *= (1 - confidence) / total
-    shares[first] = confidence
-    return IntentRanking(ranking.names, shares), confidence
