@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import cycle, islice
 from typing import Any, Self
 
 import numpy as np
@@ -66,7 +67,7 @@ class CodeSwitch(Connecting, Augmenter):
         As in ``make_ported``. Its entries take the place of the dictionary's, or of the encoder's.
     n_variants : int, optional
         Rows for each utterance and target. By default 1. In a ``MultiStyle``, an utterance gets
-        about 2 in all, and up to 8 if the corpus is small.
+        about 2 in all, and up to 8 if the corpus is small; more targets than that take turns.
     source : str, optional
         The language to switch from. By default, the one that the utterances state.
     random_state : int, RandomState or None, default=0
@@ -85,6 +86,8 @@ class CodeSwitch(Connecting, Augmenter):
     >>> sorted(zip(new.X[0].tokens, new.y[0].tags))
     [('Regen', 'B-weather'), ('morgen', 'B-day')]
     """
+
+    _most_targets = 0  # For one row, if there is a limit. The targets then take turns.
 
     def __init__(
         self,
@@ -115,16 +118,17 @@ class CodeSwitch(Connecting, Augmenter):
         source = primary_language(utterances, self.source, "source", as_list(self.target))
         places = [k for k, u in enumerate(utterances) if base_language(u.lang or source) == source]
         switchers = self._switchers([utterances[k] for k in places], source, utterances.splitter)
-        made, n_unchanged = [], 0
+        made, n_unchanged, turns = [], 0, cycle(switchers)
+        n_targets = min(len(switchers), self._most_targets or len(switchers))
         for place in places:
             old, frame = utterances[place], labels.frames[place]
             row = old, replace(frame, group=group_of_copies(old, frame))
-            for switcher in switchers:
+            for switcher in islice(turns, n_targets):
                 made += [switcher.switch(row, labels.scheme) for _ in range(n_variants)]
                 n_unchanged += has_same_words(old, made[-n_variants][0])
-        n = len(places) * len(switchers)
+        n = len(places) * n_targets
         report = AugmentationReport(n, n, n_unchanged, {}, None, n_variants=len(made) - n)
-        sources = np.array(places, np.intp).repeat(len(switchers) * n_variants)
+        sources = np.array(places, np.intp).repeat(n_targets * n_variants)
         return Augmentation([u for u, _ in made], [frame for _, frame in made], sources, report)
 
     def target_languages(self) -> list[str]:
@@ -135,6 +139,7 @@ class CodeSwitch(Connecting, Augmenter):
         if self.n_variants is None:
             n_copies = min(max(_ENOUGH_ROWS // n_rows, _FEWEST_COPIES), _MOST_COPIES)
             twin.n_variants = -(-n_copies // max(1, len(self.target_languages())))
+            twin._most_targets = n_copies
         return twin
 
     def for_saving(self, role: Role) -> Self:

@@ -36,6 +36,13 @@ def test_a_dictionary_carries_a_feature_model_into_another_language():
     assert model.reports_[0].n_variants == 7 * len(X)
 
 
+def test_many_targets_take_turns_in_a_large_corpus():
+    targets = ["ru", "uk", "bg"]
+    new = cl.CodeSwitch(targets, dict.fromkeys(targets, WORDS)).for_corpus(50_000).augment(X, y)
+    assert Counter(u.lang for u in new.X) == dict.fromkeys(targets, 80)
+    assert np.bincount(new.source).tolist() == [2] * len(X)
+
+
 def test_a_seed_fixes_the_rows_and_each_keeps_its_weight_and_group():
     frames = [cl.Frame(f.tags, f.intent, 1 + k, k) for k, f in enumerate(y)]
     first, again, other = (
