@@ -58,9 +58,8 @@ def make_model(
         return default.set_params(model=encoder) if encoder not in (None, "auto") else default
     features, crf = default_tagger(encoder)
     if search:
-        crf = cl.CRFCV(
-            _C2S, margin=crf.margin, all_possible_transitions=crf.all_possible_transitions
-        )
+        kept = ("margin", "tie", "all_possible_transitions")
+        crf = cl.CRFCV(_C2S, **{name: getattr(crf, name) for name in kept})
     return cl.JointTagger(
         make_pipeline(features, crf),
         encoder=True if is_ported and encoder == "auto" else encoder,

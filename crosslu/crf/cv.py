@@ -41,7 +41,7 @@ class CRFCV(TrainableCRF):
         A splitter is given the groups. A training row whose group is being tested is left out.
     scoring : str or callable, optional
         A scorer, or a name that ``scorer`` takes. The default is ``score``.
-    c1, margin, constrain, n_jobs, min_freq, all_possible_states, all_possible_transitions
+    c1, margin, tie, constrain, n_jobs, min_freq, all_possible_states, all_possible_transitions
         As for ``CRF``.
     max_iterations, num_memories, epsilon, period, delta, verbose
         As for ``CRF``.
@@ -80,6 +80,7 @@ class CRFCV(TrainableCRF):
         scoring: Any = None,
         c1: float = 0.0,
         margin: float = 0.0,
+        tie: float = 0.0,
         constrain: bool = True,
         n_jobs: int | None = None,
         min_freq: float | None = None,
@@ -97,6 +98,7 @@ class CRFCV(TrainableCRF):
         self.scoring = scoring
         self.c1 = c1
         self.margin = margin
+        self.tie = tie
         self.constrain = constrain
         self.n_jobs = n_jobs
         self.min_freq = min_freq

@@ -24,7 +24,7 @@ from crosslu.text.splitter import Splitter
 from crosslu.utils.progress import show_progress
 
 _TEMPERATURE_PER_MARGIN = 0.15  # Gave held-out span confidences their best log loss.
-_NATIVE_ONLY = ("margin", "warm_start")
+_NATIVE_ONLY = ("margin", "tie", "warm_start")
 _OURS = ("algorithm", "engine", "constrain", "n_jobs", *_NATIVE_ONLY)
 _STOPPING = ("max_iterations", "num_memories", "epsilon", "period", "delta")
 _SUPPORT = ("min_freq", "all_possible_states", "all_possible_transitions")
@@ -35,13 +35,14 @@ class TrainableCRF(FittedCRF):
 
     c1: float
     margin: float
+    tie: float
     n_jobs: int | None
     objective_: float
     n_iter_: int
 
     def _check_training(self, X: Any, y: Any, sample_weight: Any) -> tuple[TokenFeatures, Labels]:
         settings = vars(self)
-        for name in ("c1", "margin", "epsilon", "delta"):
+        for name in ("c1", "margin", "tie", "epsilon", "delta"):
             check_number(name, settings[name], 0)
         for name in ("num_memories", "period"):
             check_number(name, settings[name], 1, whole=True)
@@ -62,7 +63,7 @@ class TrainableCRF(FittedCRF):
         return TrainingSet.build(features, labels.frames, labels.scheme if self.constrain else None)
 
     def _trainer(self, data: TrainingSet) -> Trainer:
-        return Trainer(data, self.margin, *(getattr(self, name) for name in _SUPPORT))
+        return Trainer(data, self.margin, *(getattr(self, name) for name in _SUPPORT), self.tie)
 
     def _stopping(self) -> Stopping:
         return Stopping(*(getattr(self, name) for name in _STOPPING))
@@ -109,6 +110,9 @@ class CRF(TrainableCRF):
         What trains. "auto" is "native" unless the algorithm or an option needs CRFsuite.
     n_jobs : int, optional
         Threads. Any number gives the same model.
+    tie : float, default=0.0
+        Draws a feature's weights for the tags of one slot together, such as ``B-city`` and
+        ``I-city``: their squared distances from their mean cost ``tie * c2``.
     warm_start : bool, default=False
         Begin from the present weights, matching features and labels by name.
     min_freq : float, optional
@@ -166,6 +170,7 @@ class CRF(TrainableCRF):
         engine: str = "auto",
         n_jobs: int | None = None,
         *,
+        tie: float = 0.0,
         warm_start: bool = False,
         min_freq: float | None = None,
         all_possible_states: bool = False,
@@ -197,6 +202,7 @@ class CRF(TrainableCRF):
         self.constrain = constrain
         self.engine = engine
         self.n_jobs = n_jobs
+        self.tie = tie
         self.warm_start = warm_start
         self.min_freq = min_freq
         self.all_possible_states = all_possible_states

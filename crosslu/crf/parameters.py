@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from crosslu.chain.jit import kernel
 from crosslu.core.errors import InputError
 from crosslu.core.limits import MAX_WEIGHTS
+from crosslu.core.tags import split_tag
 from crosslu.crf.training_set import TrainingSet, value_bits
 from crosslu.crf.weights import Weights
 from crosslu.features.hashing import mix
@@ -43,9 +44,17 @@ class Parameters:
 
     @classmethod
     def choose(
-        cls, data: TrainingSet, min_freq: float | None, all_states: bool, all_transitions: bool
+        cls,
+        data: TrainingSet,
+        min_freq: float | None,
+        all_states: bool,
+        all_transitions: bool,
+        whole_slots: bool = False,
     ) -> "Parameters":
-        """Give a weight to what occurs in the data, or to everything, as CRFsuite does."""
+        """Give a weight to what occurs in the data, or to everything, as CRFsuite does.
+
+        With ``whole_slots``, a feature of one tag gets a weight for each tag of that slot.
+        """
         features, n_labels = data.features, len(data.labels)
         parts = features.offsets, features.indptr, features.indices, value_bits(features)
         codes = _column_hashes(data.rows, *parts, len(features.vocabulary))
@@ -72,6 +81,10 @@ class Parameters:
             sums = (weighted.T.tocsr() @ features.matrix).T.tocsr()[leading]
             kept = entries(sums, rows, labels) >= min_freq
             rows, labels, has_move = rows[kept], labels[kept], has_move & (moves >= min_freq)
+        if whole_slots:
+            slots = _slots_of(data.labels)
+            pairs = csr_array((np.ones(len(rows), bool), (rows, labels)), pairs.shape)
+            rows, labels = (pairs @ csr_array(slots[:, None] == slots)).sorted_indices().nonzero()
         targets, sources = has_move.T.nonzero()
         shares = np.concatenate([1 / sizes[kinds[leading[rows]]], np.ones(len(sources))])
         pointers = pointers_of(np.bincount(leading[rows], minlength=len(codes)))
@@ -84,6 +97,11 @@ class Parameters:
     def owners(self) -> np.ndarray:
         """The feature of each state weight."""
         return np.arange(len(self.leaders)).repeat(np.diff(self.pointers))
+
+    def slot_groups(self, labels: list[str]) -> np.ndarray:
+        """Number the weights alike where they are of one feature and one slot."""
+        keys = self.owners * len(labels) + _slots_of(labels)[self.labels]
+        return np.unique(np.append(keys, -1 - np.arange(len(self.sources))), return_inverse=True)[1]
 
     def transitions(self, vector: np.ndarray, n_labels: int) -> np.ndarray:
         """Return the transition scores that a vector holds."""
@@ -106,6 +124,12 @@ class Parameters:
         summed = csr_array((old.data, (self.leaders[old.row], old.col)), old.shape)
         state = entries(summed, self.owners, self.labels)
         return np.concatenate([state, weights.transitions[self.sources, self.targets]])
+
+
+def _slots_of(labels: list[str]) -> np.ndarray:
+    """Number the tags by their slots. Any other label is alone."""
+    names = [f"-{name}" if (name := split_tag(label)[1]) else f" {label}" for label in labels]
+    return np.unique(names, return_inverse=True)[1]
 
 
 def entries(matrix: csr_array, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

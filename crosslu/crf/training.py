@@ -66,10 +66,12 @@ class Trainer:
         min_freq: float | None,
         all_possible_states: bool,
         all_possible_transitions: bool,
+        tie: float = 0.0,
     ) -> None:
         self.data = data.without_repeats()
         choices = min_freq, all_possible_states, all_possible_transitions
-        self.parameters = Parameters.choose(self.data, *choices)
+        self.parameters = Parameters.choose(self.data, *choices, whole_slots=tie > 0)
+        self.tie, self.groups = tie, self.parameters.slot_groups(data.labels) if tie else None
         self.objective = Objective(self.data, self.parameters, margin)
         self.mean_weight = float(data.weights[data.rows].mean())
         self.squares = self._mean_squares()
@@ -79,11 +81,16 @@ class Trainer:
     ) -> Fit:
         """Minimise ``loss + c1 * sum(abs(w)) + c2 * sum(w ** 2)``."""
         ridge = self.parameters.shares * np.float32(2 * c2)
+        groups = self.groups
+        sizes = None if groups is None else np.bincount(groups)
         floor = ridge + np.float32(0.1 * c1 + 1e-3 * self.mean_weight)
 
         def smooth(vector: np.ndarray) -> tuple[float, np.ndarray]:
             loss, gradient = self.objective(vector, map_shards)
             pull = ridge * vector
+            if groups is not None:
+                means = (np.bincount(groups, pull) / sizes).astype(np.float32)
+                pull += np.float32(self.tie) * (pull - means[groups])
             gradient += pull
             return loss + dot(pull, vector) / 2, gradient
 

@@ -26,6 +26,8 @@ _GAINED: dict[str, State] = {
         "commonest_changes": [],
         "edge_words": [],
     },
+    "CRF": {"tie": 0.0},
+    "CRFCV": {"tie": 0.0},
     "JointTagger": dict.fromkeys(["encoder", "gazetteers", "patterns"]),
     "Lexicon": {"edge": 10},
     "MultiStyle": {"target_weight": "auto"},

@@ -88,6 +88,11 @@ def _models(X):
             random_state=0,
         ),
         "joint": cl.JointTagger(),
+        "frozen": cl.JointTagger(encoder=tiny.encoder("frozen", 8)),
+        "lists": cl.MultiStyle(
+            cl.JointTagger(gazetteers={"city": ["são tomé"]}, patterns={"time": r"\d+:\d+"}),
+            cl.ListValues({"city": ["rio de janeiro"]}),
+        ),
         "slots_only": cl.JointTagger(),
         "one_intent": cl.JointTagger(),
         "two_intents": cl.JointTagger(),
