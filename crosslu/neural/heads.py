@@ -9,7 +9,10 @@ from crosslu.neural.crf_layer.layer import CRFLayer
 
 
 class Outputs(NamedTuple):
-    """Scores ``(batch, time, tags)`` and ``(batch, intents)``, and attention ``(batch, time)``."""
+    """Scores ``(batch, time, tags)`` and ``(batch, intents)``, and attention ``(batch, time)``.
+
+    In training, the intents may have a last axis, for heads that each have a loss.
+    """
 
     emissions: Tensor
     intents: Tensor | None

@@ -9,10 +9,10 @@ import crosslu as cl
 from crosslu.hub.pieces import Pieces
 from crosslu.neural import CRFLayer
 from crosslu.neural.dropout import Noise
+from crosslu.neural.tag_head import prime_transitions
 from crosslu.neural.training.corpus import Corpus
 from crosslu.neural.transformer.estimator import _drawn
 from crosslu.neural.transformer.network import PretrainedNetwork, safe_settings
-from crosslu.neural.transformer.tag_head import prime_transitions
 from tests.toy import toy_corpus
 
 X, y = toy_corpus(120)

@@ -16,9 +16,10 @@ PRESETS: dict[str, dict[str, Any]] = {
         "learning_rate_decay": 0.05,
         "batch_size": 32,
         "dropout": 0.5,
-        "word_dropout": 1.0,
+        "word_dropout": 0.25,
         "average": True,
         "patience": 16,
+        "shortcuts": True,
     },
     "paper": {
         "optimizer": "sgd",
@@ -32,6 +33,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "average": False,
         "max_epochs": 30,
         "patience": 30,
+        "shortcuts": False,
     },
 }
 
@@ -49,10 +51,12 @@ class Architecture:
     n_filters: int
     filter_width: int
     attention_dim: int
+    shortcuts: bool
 
     def __post_init__(self) -> None:
         check_choice("char_encoder", self.char_encoder, ("cnn", "lstm", None))
         check_choice("crf", self.crf, (True, False))
+        check_choice("shortcuts", self.shortcuts, (True, False))
         check_choice("share", self.share, ("all", "none", "chars", "chars+encoder"))
         for name in ("hidden_size", "char_dim", "n_filters", "filter_width", "attention_dim"):
             check_number(name, getattr(self, name), 1, _LARGEST_SIZE, whole=True)

@@ -1,6 +1,7 @@
 """From training rows to lexicons and a network with its first weights."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,13 +14,14 @@ from crosslu.core.parameters import check_number
 from crosslu.core.tags import OUTSIDE, openers
 from crosslu.core.validation import tag_set
 from crosslu.neural.blstm.architecture import Architecture
-from crosslu.neural.blstm.lexicon import Lexicon, count_words, extended, spelling, word_key
+from crosslu.neural.blstm.lexicon import Lexicon, count_words, extended, runs_of, spelling, word_key
 from crosslu.neural.blstm.network import Network
 from crosslu.neural.blstm.sharing import shares_characters, shares_encoder
 from crosslu.neural.blstm.vectors import read_vectors
+from crosslu.neural.tag_head import prime_transitions
 from crosslu.neural.training.corpus import EVERY_LANGUAGE, Corpus
 
-_WORD_DIM = 100
+_WORD_DIM, _MOST_RUNS = 100, 10_000
 _EMPTY = Lexicon([], [], [], [], [], 0)
 Vectors = dict[str, np.ndarray]
 
@@ -118,6 +120,9 @@ def build(
             extended(known.labels, tags | openers(tags)) or [OUTSIDE],
             extended(known.intents, (f.intent for f in frames if f.intent is not None)),
             int(size),
+            runs=extended(
+                known.runs, _commonest_runs(words[lang]) if architecture.shortcuts else ()
+            ),
         )
     if shares_encoder(architecture) and len({x.word_dim for x in lexicons.values()}) > 1:
         dims = ", ".join(f"{lang} {lexicon.word_dim}" for lang, lexicon in lexicons.items())
@@ -125,8 +130,16 @@ def build(
             f"A shared encoder needs one word dimension, got {dims}: use share='chars'."
         )
     network = Network(architecture, list(lexicons.values()), seed)
+    for branch, (lang, lexicon) in zip(network.branches, lexicons.items(), strict=True):
+        if architecture.shortcuts and architecture.crf:
+            prime_transitions(branch.crf, lexicon.labels, corpora[lang].frames)
     _set_weights(network, lexicons, vectors, old_weights)
     return lexicons, network
+
+
+def _commonest_runs(words: set[str]) -> list[str]:
+    counts = Counter(run for word in sorted(words) for run in runs_of(word))
+    return [run for run, _ in counts.most_common(_MOST_RUNS)]
 
 
 @torch.no_grad()

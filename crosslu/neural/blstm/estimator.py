@@ -65,6 +65,9 @@ class BLSTMCRF(NeuralTagger):
         A CUDA GPU if there is one. A fitted model falls back on the CPU.
     random_state : int or None, default=0
         Seeds the weights, the batches and the dropout.
+    shortcuts : bool, optional
+        Add what the paper lacks and a small corpus needs: vectors for runs of letters, linear
+        paths from the words to the tags and intents, and one from the intent to the tags.
     optimizer : {"adam", "sgd"}, optional
         "sgd" has momentum.
     learning_rate, learning_rate_decay : float, optional
@@ -140,6 +143,7 @@ class BLSTMCRF(NeuralTagger):
         device: str = "auto",
         random_state: int | None = 0,
         *,
+        shortcuts: bool | None = None,
         optimizer: str | None = None,
         learning_rate: float | None = None,
         learning_rate_decay: float | None = None,
@@ -171,6 +175,7 @@ class BLSTMCRF(NeuralTagger):
         self.max_epochs = max_epochs
         self.device = device
         self.random_state = random_state
+        self.shortcuts = shortcuts
         self.optimizer = optimizer
         self.learning_rate = learning_rate
         self.learning_rate_decay = learning_rate_decay

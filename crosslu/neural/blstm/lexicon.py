@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, count
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from crosslu.text.folding import fold_case, fold_digits
 
 UNKNOWN_WORD = 0
 PADDING, UNKNOWN_CHARACTER, FIRST_CHARACTER = 0, 1, 2
+UNKNOWN_RUN, FIRST_RUN = 1, 2
 _EDGE = 10  # A long word is spelled by this many of its first and of its last characters.
 
 
@@ -30,6 +31,12 @@ def spelling(token: str, edge: int = _EDGE) -> list[str]:
     key = word_key(token)
     key = key if len(key) <= 2 * edge else key[:edge] + key[-edge:]
     return ["<W>" if token[:1].isupper() else "<w>", *key, "</w>"]
+
+
+def runs_of(key: str, edge: int = _EDGE) -> list[str]:
+    """Return a word's runs of three and of four characters, where a space marks each end."""
+    edged = f" {key if len(key) <= 2 * edge else key[:edge] + key[-edge:]} "
+    return [edged[k : k + n] for n in (3, 4) for k in range(len(edged) - n + 1)]
 
 
 def extended(known: Sequence[str], seen: Iterable[str]) -> list[str]:
@@ -50,6 +57,8 @@ class Lexicon:
         Numbered after those. They keep their pretrained vectors.
     characters, labels, intents : list of str
     word_dim, edge : int
+    runs : list of str
+        The runs of letters that have a vector, numbered from 2.
     """
 
     words: list[str]
@@ -59,6 +68,11 @@ class Lexicon:
     intents: list[str]
     word_dim: int
     edge: int = _EDGE
+    runs: list[str] = field(default_factory=list)
+
+    @cached_property
+    def _run_numbers(self) -> dict[str, int]:
+        return dict(zip(self.runs, count(FIRST_RUN)))
 
     @cached_property
     def _word_numbers(self) -> dict[str, int]:
@@ -85,26 +99,36 @@ class Lexicon:
         spelled = [
             [get(c, UNKNOWN_CHARACTER) for c in spelling(token, self.edge)] for token in types
         ]
-        width = max(map(len, spelled))
+        get, keys = self._run_numbers.get, map(word_key, types)
+        runs = [
+            [get(r, UNKNOWN_RUN) for r in runs_of(k, self.edge)] if self.runs else [] for k in keys
+        ]
         lengths = np.array([len(u.tokens) for u in utterances], np.int64)
         arrays = (
             [*map(types.__getitem__, tokens), types[""]],
             lengths.cumsum() - lengths,
             lengths,
             words,
-            [characters + [PADDING] * (width - len(characters)) for characters in spelled],
+            _padded(spelled),
+            _padded(runs),
         )
         return Rows(*(torch.from_numpy(np.asarray(a, np.int64)).to(device) for a in arrays))
 
 
+def _padded(rows: list[list[int]]) -> list[list[int]]:
+    width = max(1, *map(len, rows))
+    return [row + [PADDING] * (width - len(row)) for row in rows]
+
+
 class Batch(NamedTuple):
-    """Padded rows. ``spellings`` is ``(n, characters)``, and the others ``(batch, time)``."""
+    """Padded rows. The last two are ``(n, width)``, and the others ``(batch, time)``."""
 
     mask: Tensor
     places: Tensor  # Each token's place in its ``Rows``.
     words: Tensor
     spelled_as: Tensor  # Each token's row in ``spellings``.
     spellings: Tensor
+    runs: Tensor
 
 
 class Rows(NamedTuple):
@@ -115,6 +139,7 @@ class Rows(NamedTuple):
     lengths: Tensor  # [row]
     words: Tensor  # [type]
     spellings: Tensor  # [type, character]
+    runs: Tensor  # [type, run]
 
     def batch(self, rows: Tensor, n_steps: int) -> Batch:
         """Gather some rows. On a GPU, the shapes depend on nothing but the arguments'."""
@@ -123,13 +148,14 @@ class Rows(NamedTuple):
         places = torch.where(mask, self.starts[rows, None] + steps, len(self.types) - 1)
         types = self.types[places]
         if rows.is_cuda:
-            spellings = self.spellings[types.flatten()]
+            spellings, runs = self.spellings[types.flatten()], self.runs[types.flatten()]
             spelled_as = torch.arange(types.numel(), device=rows.device).view_as(types)
         else:
             distinct, spelled_as = types.unique(return_inverse=True)
-            spellings = self.spellings[distinct]
+            spellings, runs = self.spellings[distinct], self.runs[distinct]
             spellings = spellings[:, : int(spellings.any(0).sum())]
-        return Batch(mask, places, self.words[types], spelled_as, spellings)
+            runs = runs[:, : max(1, int(runs.any(0).sum()))]
+        return Batch(mask, places, self.words[types], spelled_as, spellings, runs)
 
 
 def count_words(utterances: Iterable[Utterance]) -> Counter[str]:

@@ -11,6 +11,7 @@ from crosslu.neural.blstm.architecture import Architecture
 from crosslu.neural.blstm.encoders import BLSTM, CharCNN, CharLSTM, look_up
 from crosslu.neural.blstm.lexicon import FIRST_CHARACTER, Batch, Lexicon
 from crosslu.neural.blstm.sharing import mix_shared, shares_characters, shares_encoder
+from crosslu.neural.blstm.shortcuts import Shortcuts
 from crosslu.neural.dropout import Noise
 from crosslu.neural.heads import Heads, Outputs, Tagging
 
@@ -37,6 +38,7 @@ class Branch(Heads):
         self.blstm = BLSTM(self.n_inputs, a.hidden_size)
         self.gate = nn.Linear(n_states, n_states) if shares_encoder(a) else None
         self.add_heads(n_states, lexicon, a.crf, a.attention_dim)
+        self.shortcuts = Shortcuts(lexicon, n_states) if a.shortcuts else None
 
     def embed(self, words: Tensor) -> Tensor:
         """Return the vectors of words. Training meets only those that are trained."""
@@ -67,6 +69,8 @@ class Network(Tagging):
 
     def forward(self, branch: Branch, batch: Batch, noise: Noise) -> Outputs:
         inputs, chars = branch.embed(batch.words), self.chars or branch.chars
+        if branch.shortcuts is not None:
+            inputs = inputs + look_up(branch.shortcuts.embed(batch.runs), batch.spelled_as)
         if chars is not None:
             inputs = torch.cat(
                 [inputs, look_up(chars(batch.spellings, noise), batch.spelled_as)], 2
@@ -75,7 +79,11 @@ class Network(Tagging):
         states = branch.blstm(inputs, batch.mask)
         if self.blstm is not None and branch.gate is not None:
             states = mix_shared(states, self.blstm(inputs, batch.mask), branch.gate)
-        return branch.read(noise(states), batch.mask)
+        outputs = branch.read(states := noise(states), batch.mask)
+        if branch.shortcuts is None:
+            return outputs
+        words = inputs[..., : branch.words.embedding_dim]
+        return branch.shortcuts(outputs, words, states, batch.mask)
 
     @torch.no_grad()
     def _initialise(self, generator: torch.Generator) -> None:

@@ -54,6 +54,8 @@ class Task:
             fitting = emissions.log_softmax(2).masked_fill(~self.candidates[targets], -torch.inf)
             losses = -(fitting.logsumexp(2) * batch.mask).sum(1)
         if intents is not None:
-            of_intents = F.cross_entropy(intents, self.intents[rows], reduction="none")
+            heads = intents.view(*intents.shape[:2], -1)
+            wanted = self.intents[rows, None].expand(-1, heads.shape[2])
+            of_intents = F.cross_entropy(heads, wanted, reduction="none").sum(1)
             losses = losses.add(of_intents, alpha=self.intent_weight)
         return losses @ self.weights[rows]

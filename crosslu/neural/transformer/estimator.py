@@ -166,11 +166,11 @@ class TransformerCRF(Connecting, NeuralTagger):
         for package in ("transformers", "torch", "onnx", "onnxruntime"):
             require(package, "Fitting a TransformerCRF")
         from crosslu.neural.devices import choose_device, fastest_type, running_on, seeded
+        from crosslu.neural.tag_head import prime_transitions
         from crosslu.neural.training.joint_loss import Task
         from crosslu.neural.training.trainer import Trainer
         from crosslu.neural.transformer.network import PretrainedNetwork
         from crosslu.neural.transformer.probe import probe_intents
-        from crosslu.neural.transformer.tag_head import prime_transitions
         from crosslu.neural.transformer.tuning import tuning
 
         recipe, seed = self._recipe(), self._seed()

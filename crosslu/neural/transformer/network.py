@@ -13,8 +13,8 @@ from crosslu.hub.architecture import KINDS, Architecture, plain_settings
 from crosslu.hub.pretrained import Pretrained
 from crosslu.neural.dropout import Noise
 from crosslu.neural.heads import Heads, Outputs, Tagging
+from crosslu.neural.tag_head import SharedTags
 from crosslu.neural.transformer.lexicon import PieceBatch, PieceLexicon
-from crosslu.neural.transformer.tag_head import SharedTags
 from crosslu.neural.transformer.tuning import TunedLinear
 from crosslu.utils.optional import require
 
