@@ -1,6 +1,6 @@
 """Test scores of the default models on the public corpora.
 
-python pipelines/accuracy.py [crf] [neural] [--jobs 2]
+python pipelines/accuracy.py [crf] [neural] [best] [--jobs 2]
 """
 
 import argparse
@@ -44,12 +44,30 @@ def experiments(part: str) -> list[tuple[str, list[str], dict]]:
     ]
 
 
+def best_on_atis() -> cl.VotingTagger:
+    """Print the scores of a vote of three networks, and of each, as Li et al. count."""
+    glove = partial(cl.BLSTMCRF, vectors=corpora.path("vectors/glove.6B.300d.atis.txt"))
+    members = [cl.BLSTMCRF(), *(glove(max_epochs=20, random_state=seed) for seed in (1, 2))]
+    vote, test = (
+        cl.VotingTagger(members).fit(*corpora.load("atis", "train")),
+        corpora.load("atis", "test"),
+    )
+    names = ["BLSTMCRF", "with GloVe, seed 1", "with GloVe, seed 2", "their vote"]
+    for name, model in zip(names, [*vote.estimators_, vote], strict=True):
+        found = ", ".join(f"{k} {100 * v:.2f}" for k, v in scores(test, model).items())
+        print(f"atis, {name}: {found}", flush=True)
+    return vote
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["crf", "neural"])
+    parser.add_argument("parts", nargs="*", default=["crf", "neural", "best"])
     parser.add_argument("--jobs", type=int, default=2)
     args = parser.parse_args()
     for part in args.parts:
+        if part == "best":
+            best_on_atis()
+            continue
         for corpus, languages, models in experiments(part):
             tests = {x: partial(scores, corpora.load(corpus, "test", x)) for x in languages}
             seeds = range(3 if part == "neural" else 1)

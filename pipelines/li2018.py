@@ -3,9 +3,9 @@
     python pipelines/li2018.py [--quick] [--jobs 2] [--device cpu]
 
 Each figure is the mean and standard deviation over three seeds. Tables 1 and 2 use the paper's
-recipe. Its Spanish and German ATIS are not public, so Table 3 uses samples of MASSIVE, with our
-default recipe, which converges on so few rows. Only English has pretrained vectors. Finished runs
-are kept in results/, so a second call resumes.
+recipe. Its Spanish and German ATIS are not public, so Table 3 uses samples of MASSIVE, with the
+paper's network and our Adam recipe, which converges on so few rows. Only English has pretrained
+vectors. Finished runs are kept in results/, so a second call resumes.
 """
 
 import argparse
@@ -92,8 +92,9 @@ class Experiments:
             validation_fraction=0.1,
         )
         # Table 3 has many small runs, so each waits less for a better epoch.
+        recipe = {"patience": 8, "shortcuts": False, "word_dropout": 1.0}
         estimators = {
-            name: base(patience=None if "preset" in options else 8, **options)
+            name: base(**({} if "preset" in options else recipe), **options)
             for name, options in models.items()
         }
         scorers = {name: partial(frame_scores, data) for name, data in tests.items()}

@@ -63,6 +63,9 @@ def train(
     max_steps: Annotated[
         int | None, Option(min=1, help="The most batches that the transformer trains on.")
     ] = None,
+    off_topic: Annotated[
+        str | None, Option(metavar="INTENT", help="The intent of rows that are out of scope.")
+    ] = None,
     seed: Annotated[int, Option(help="For the neural models.")] = 0,
     dask: flags.Dask = None,
     as_json: flags.AsJson = False,
@@ -92,7 +95,7 @@ def train(
     logs: dict[str, Any] = {}
     if pick or corpora[0].suffix.lower() == ".toml":
         others = [corpora[1:], lang, model, search, to, speech, vectors, encoder, max_steps, seed]
-        if any(others) or slot_type or unlabelled or reading != flags.ReadOptions():
+        if any(others) or slot_type or unlabelled or off_topic or reading != flags.ReadOptions():
             raise InputError("With an experiment file, give only --pick and --output.")
         estimator, X, y = _picked(corpora[0], pick, output)
     else:
@@ -119,7 +122,7 @@ def train(
             encoder=encoder,
             max_steps=max_steps,
             seed=seed,
-        )
+        ).set_params(off_topic=off_topic)
         estimator = recipes.with_lists(tagger, parts)
         source = flags.source_language(X, targets, lang) if targets or speech else ""
         student = recipes.with_lists(recipes.make_model("crf"), parts if unlabelled else [])

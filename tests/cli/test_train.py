@@ -16,6 +16,14 @@ def test_the_demo_trains_and_says_what_is_recorded(run):
     assert result["parses"][2]["slots"][0]["value"] == "luces"
 
 
+def test_an_off_topic_intent_is_saved_and_not_understood(run, tmp_path):
+    X, y = cl.load_corpus(TRAIN, "en")
+    run("train", TRAIN, "-o", tmp_path / "m", "--off-topic", y[0].intent)
+    (tmp_path / "texts").write_text(f"{' '.join(X[0].tokens)}\n{' '.join(X[-1].tokens)}\n")
+    lines = run("predict", tmp_path / "m", tmp_path / "texts", "--accept", "1").out.splitlines()
+    assert [json.loads(line)["understood"] for line in lines] == [False, True]
+
+
 def test_train_port_evaluate_and_inspect(run, tmp_path):
     model, options = (
         tmp_path / "m",

@@ -10,8 +10,10 @@ from crosslu.tagger.calibration.calibration import ANY_LANGUAGE, Calibration
 from crosslu.tagger.calibration.curve import Curve
 from crosslu.tagger.calibration.scale import Scale
 
-TRANSLATED_TRAINING = Scale(Curve(), Curve(), Curve(), Curve())
-TRANSLATED_INPUT = Scale(Curve(), Curve(), Curve(), Curve())
+TRANSLATED_TRAINING = Scale(
+    Curve(0.9, -0.1), Curve(0.82, -0.1), Curve(0.9, -0.1), Curve(0.75, 0.95)
+)
+TRANSLATED_INPUT = Scale(Curve(0.95, 0.0), Curve(0.65, 0.0), Curve(0.8, 0.0), Curve(0.8, 0.75))
 
 
 def for_other_languages(scale: Scale, own: Iterable[str]) -> Calibration:
