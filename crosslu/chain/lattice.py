@@ -29,6 +29,7 @@ from crosslu.chain.simd import (
 
 FLOOR = 1e-24
 TOLERANCE = 1e-7
+_SCALES_IN_A_PRODUCT = 8  # As many float32 numbers cannot leave the range of a float64.
 _MAX_CELLS = 1 << 23  # Tokens times labels. A block takes 12 bytes for each, in each lane.
 
 
@@ -131,7 +132,7 @@ def _forward(factors: Factors, lengths: np.ndarray, lattice: Lattice) -> None:
         log_z[lane] = factors.log_edges + (lengths[lane] - 1.0) * factors.log_transition
     for j in range(n_labels):
         store(carry, j * LANES, splat(factors.start[j]))
-    live = LANES
+    live, products = LANES, np.ones(LANES)  # Of the scales, whose logs would cost more.
     for t in range(int(lengths[0])):
         at = t * stride
         while lengths[live - 1] <= t:
@@ -155,7 +156,11 @@ def _forward(factors: Factors, lengths: np.ndarray, lattice: Lattice) -> None:
         store(scales, t * LANES, scale)
         store(scales, spare * LANES, peak)
         for lane in range(live):
-            log_z[lane] += np.float64(scales[spare, lane]) - np.log(scales[t, lane])
+            log_z[lane] += scales[spare, lane]
+            products[lane] *= scales[t, lane]
+            if t % _SCALES_IN_A_PRODUCT == _SCALES_IN_A_PRODUCT - 1 or t + 1 == lengths[lane]:
+                log_z[lane] -= np.log(products[lane])
+                products[lane] = 1
 
 
 @kernel

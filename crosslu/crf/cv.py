@@ -89,7 +89,7 @@ class CRFCV(TrainableCRF):
         max_iterations: int | None = None,
         num_memories: int = 10,
         epsilon: float = 1e-5,
-        period: int = 8,
+        period: int = 5,
         delta: float = 2e-4,
         verbose: bool = False,
     ) -> None:

@@ -125,7 +125,7 @@ class CRF(TrainableCRF):
         Steps that L-BFGS remembers.
     epsilon : float, default=1e-5
         Stop when the gradient's norm is below this share of the weights'.
-    period, delta : int and float, default=8, 2e-4
+    period, delta : int and float, default=5, 2e-4
         Stop when ``period`` iterations gain less than the share ``delta`` of the objective.
     verbose : bool, default=False
         Show progress on a terminal.
@@ -178,7 +178,7 @@ class CRF(TrainableCRF):
         max_iterations: int | None = None,
         num_memories: int = 10,
         epsilon: float = 1e-5,
-        period: int = 8,
+        period: int = 5,
         delta: float = 2e-4,
         verbose: bool = False,
         algorithm: str = "lbfgs",

@@ -13,6 +13,8 @@ from crosslu.chain.simd import LANES, fma, lane_sum, load, splat, store
 _SUFFICIENT_DECREASE = 1e-4
 _MAX_TRIALS = 12
 
+Operator = Callable[[np.ndarray], np.ndarray]
+
 
 class Point(NamedTuple):
     """An iterate, its whole objective, and the steepest slope there."""
@@ -46,7 +48,7 @@ def dot(a: np.ndarray, b: np.ndarray) -> float:
     return _add_and_dot(a, 0.0, a, b)
 
 
-def _direction(slope: np.ndarray, history: deque, inverse: np.ndarray) -> np.ndarray:
+def _direction(slope: np.ndarray, history: deque, inverse: Operator) -> np.ndarray:
     """Return the inverse Hessian's estimate times the slope, by the two-loop recursion."""
     result, alphas = slope.copy(), []
     factor, pending = 0.0, slope
@@ -55,8 +57,8 @@ def _direction(slope: np.ndarray, history: deque, inverse: np.ndarray) -> np.nda
         factor, pending = -alphas[-1], change
     _add_and_dot(result, factor, pending, result)
     _, change, curvature = history[-1]
-    result *= inverse
-    result *= curvature / dot(change * inverse, change)
+    result = inverse(result)
+    result *= curvature / dot(inverse(change), change)
     factor = 0.0
     for step, change, curvature in history:
         factor = alphas.pop() - _add_and_dot(result, factor, pending, change) / curvature
@@ -67,15 +69,15 @@ def _direction(slope: np.ndarray, history: deque, inverse: np.ndarray) -> np.nda
 
 def iterates(
     smooth: Callable[[np.ndarray], tuple[float, np.ndarray]],
-    precondition: Callable[[np.ndarray], np.ndarray],
+    precondition: Callable[[np.ndarray], Operator],
     vector: np.ndarray,
     c1: float,
     memory: int,
 ) -> Iterator[Point]:
     """Minimise ``smooth(x) + c1 * sum(abs(x))``: yield the start, then each better point.
 
-    ``precondition(x)`` stands for the inverse Hessian's diagonal, and is asked at growing
-    intervals. The points end when rounding hides any further gain.
+    ``precondition(x)`` stands for the inverse Hessian, and is asked at growing intervals. The
+    points end when rounding hides any further gain.
     """
 
     def evaluate(x: np.ndarray) -> tuple[Point, np.ndarray]:
@@ -109,11 +111,11 @@ def iterates(
     while True:
         yield here
         if iteration == refresh:
-            inverse, refresh = precondition(here.vector), int(1.5 * refresh) + 7
+            inverse, refresh = precondition(here.vector), 2 * refresh + 10
         found = search(_direction(here.slope, history, inverse), 1.0) if history else None
         if found is None:
             history.clear()
-            direction = inverse * here.slope
+            direction = inverse(here.slope)
             rate = dot(direction, here.slope)
             found = search(direction, min(1.0, abs(here.value) / rate)) if rate > 0 else None
             if found is None:

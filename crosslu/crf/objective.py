@@ -1,6 +1,7 @@
 """The negative log-likelihood of a training set, and its gradient."""
 
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -29,46 +30,28 @@ class Objective:
 
     def __init__(self, data: TrainingSet, parameters: Parameters, margin: float) -> None:
         self.parameters, self.n_labels = parameters, len(data.labels)
-        self.plan, self.table, self.homes, self.gold_moves = make_layout(data, parameters, margin)
+        self.plan, self.table, self.homes = make_layout(data, parameters, margin)
         plan, width = self.plan, padded(self.n_labels)
         steps = plan.first_steps
         vectors = plan.row_pointers[steps * LANES] * (width // LANES) + steps * width * 8
         work = vectors + plan.single_pointers[steps]
-        # A shard should do far more work than it takes to clear and to add its gradient.
-        affordable = max(2, min(_MAX_SHARDS, int(work[-1] // (2 * len(self.table) + 1e5))))
+        # The costs of a pass over the rows, and of clearing and adding one gradient.
+        self.work, self.overhead = int(work[-1]), len(self.table) + 20_000
+        affordable = max(2, min(_MAX_SHARDS, self.work // (8 * self.overhead)))
         n_shards = 1 << (affordable.bit_length() - 1)
-        self.bounds = np.searchsorted(work, np.linspace(0, work[-1], n_shards + 1))
+        bounds = np.searchsorted(work, np.linspace(0, work[-1], n_shards + 1))
+        self.shards = [np.arange(first, stop) for first, stop in pairwise(bounds)]
         self.gradients = aligned(n_shards, len(self.table))
-        self.doubtful = np.zeros(plan.lengths.shape, bool)
+        self.gold_moves = self._count_moves(np.arange(len(plan.lengths)))
         self.spaces: list[passes.Workspace] = []
 
     def __call__(self, vector: np.ndarray, map_shards: Map = map) -> tuple[float, np.ndarray]:
         """Return the loss and its float32 gradient at a float32 vector."""
-        n_labels, n_state = self.n_labels, len(self.homes)
-        moves, pairs = vector[n_state:], (self.parameters.sources, self.parameters.targets)
-        chain, factors = self._move_to(vector)
-        is_sparse = len(factors.forward.pointers) > 0
-        shape = (len(moves), LANES) if is_sparse else (padded(n_labels),) * 2
-        counts = aligned(len(self.gradients), *shape)
+        return self._evaluate(vector, self.shards, self.gold_moves, map_shards)
 
-        def run(shard: int) -> float:
-            outputs = counts[shard], self.doubtful
-            return self._run(passes.run_blocks, self.plan, shard, factors, *outputs)
-
-        losses = map_shards(run, range(len(counts)))
-        loss = sum(losses) - float((self.gold_moves * moves).sum())
-        total = counts.sum(axis=0, dtype=np.float64)
-        expected = total.sum(axis=1) if is_sparse else total[pairs]
-        expected *= np.exp(moves.astype(np.float64) - factors.log_transition)
-        if self.doubtful.any():
-            exact = np.zeros((n_labels, n_labels))
-            for block in np.flatnonzero(self.doubtful.any(axis=1)):
-                loss += self._redo(int(block), chain, exact)
-            expected += exact[pairs]
-        gradient = np.empty(len(vector), np.float32)
-        passes.collect_gradients(self.gradients, self.homes, gradient)
-        gradient[n_state:] = expected - self.gold_moves
-        return loss, gradient
+    def batch_gradient(self, vector: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+        """Return the gradient of the loss of some blocks of rows."""
+        return self._evaluate(vector, [blocks], self._count_moves(blocks), map)[1]
 
     def curvature(self, vector: np.ndarray, map_shards: Map = map) -> np.ndarray:
         """Estimate the Hessian's diagonal, as if tokens were independent."""
@@ -81,7 +64,8 @@ class Objective:
         moments = aligned(len(self.gradients), 2, padded(self.n_labels), LANES)
 
         def run(shard: int) -> None:
-            self._run(passes.sum_variances, plan, shard, factors, moments[shard])
+            outputs = self.gradients[shard], moments[shard]
+            self._run(passes.sum_variances, plan, self.shards[shard], factors, *outputs)
 
         list(map_shards(run, range(len(moments))))
         result = np.empty(len(vector), np.float32)
@@ -92,6 +76,46 @@ class Objective:
         result[len(self.homes) :] = self.gold_moves * doubt
         return np.abs(result)
 
+    def doubts(self, vector: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the tokens and labels whose marginal ``p`` is in doubt, and ``p (1 - p)``.
+
+        That is weighted as their rows are. Of the small ones, a few stand for all.
+        """
+        blocks, (_, factors) = np.arange(len(self.plan.lengths)), self._move_to(vector)
+        return self._run(passes.list_doubts, self.plan, blocks, factors)
+
+    def _evaluate(
+        self, vector: np.ndarray, shards: list[np.ndarray], gold_moves: np.ndarray, map_shards: Map
+    ) -> tuple[float, np.ndarray]:
+        n_labels, n_state = self.n_labels, len(self.homes)
+        moves, pairs = vector[n_state:], (self.parameters.sources, self.parameters.targets)
+        chain, factors = self._move_to(vector)
+        is_sparse = len(factors.forward.pointers) > 0
+        shape = (len(moves), LANES) if is_sparse else (padded(n_labels),) * 2
+        counts, doubtful = aligned(len(shards), *shape), np.zeros(self.plan.lengths.shape, bool)
+
+        def run(shard: int) -> float:
+            outputs = self.gradients[shard], counts[shard], doubtful
+            return self._run(passes.run_blocks, self.plan, shards[shard], factors, *outputs)
+
+        loss = sum(map_shards(run, range(len(shards)))) - float((gold_moves * moves).sum())
+        total = counts.sum(axis=0, dtype=np.float64)
+        expected = total.sum(axis=1) if is_sparse else total[pairs]
+        expected *= np.exp(moves.astype(np.float64) - factors.log_transition)
+        if doubtful.any():
+            exact = np.zeros((n_labels, n_labels))
+            for block in np.flatnonzero(doubtful.any(axis=1)):
+                loss += self._redo(int(block), doubtful[block], chain, exact)
+            expected += exact[pairs]
+        gradient = np.empty(len(vector), np.float32)
+        passes.collect_gradients(self.gradients[: len(shards)], self.homes, gradient)
+        gradient[n_state:] = expected - gold_moves
+        return loss, gradient
+
+    def _count_moves(self, blocks: np.ndarray) -> np.ndarray:
+        counts = passes.count_gold_moves(self.plan, blocks, self.n_labels)
+        return counts[self.parameters.sources, self.parameters.targets]
+
     def _move_to(self, vector: np.ndarray) -> tuple[Chain, Factors]:
         parameters, moves = self.parameters, vector[len(self.homes) :]
         passes.place_weights(vector, self.homes, self.table)
@@ -100,22 +124,22 @@ class Objective:
             return chain, chain.sparse_factors(parameters.sources, parameters.targets)
         return chain, chain.factors
 
-    def _run(self, kernel: Any, plan: Plan, shard: int, factors: Factors, *outputs: Any) -> Any:
-        space, (first, stop) = self._take_space(), self.bounds[shard : shard + 2]
-        result = kernel(
-            plan, first, stop, self.table, factors, space, self.gradients[shard], *outputs
-        )
+    def _run(
+        self, kernel: Any, plan: Plan, blocks: np.ndarray, factors: Factors, *outputs: Any
+    ) -> Any:
+        space = self._take_space()
+        result = kernel(plan, blocks, self.table, factors, space, *outputs)
         self.spaces.append(space)
         return result
 
-    def _redo(self, block: int, chain: Chain, counts: np.ndarray) -> float:
+    def _redo(self, block: int, doubtful: np.ndarray, chain: Chain, counts: np.ndarray) -> float:
         """Solve a block's doubtful lanes in log space, and add their share of everything."""
         space, loss = self._take_space(), 0.0
         passes.score_block(self.plan, block, self.table, space)
         scores = space.lattice.cells[: int(self.plan.lengths[block, 0])].copy()
         space.lattice.cells[: len(scores)] = 0
-        space.weights[:] = self.plan.weights[block] * self.doubtful[block]
-        for lane in self.doubtful[block].nonzero()[0]:
+        space.weights[:] = self.plan.weights[block] * doubtful
+        for lane in doubtful.nonzero()[0]:
             cells = slice(int(self.plan.lengths[block, lane])), slice(self.n_labels), lane
             row = solve_row(scores[cells], chain.transitions, chain.start, chain.end)
             space.lattice.cells[cells], weight = row.marginals, self.plan.weights[block, lane]

@@ -7,8 +7,10 @@ import numpy as np
 from crosslu.chain.jit import kernel
 from crosslu.chain.lattice import Factors, Lattice, forward_backward, read_step, write_step
 from crosslu.chain.products import add_listed_products, add_outer_products
-from crosslu.chain.simd import LANES, fma, load, prefetch, splat, store
+from crosslu.chain.simd import LANES, fma, lanes_less, load, lowest_bit, prefetch, splat, store
 from crosslu.crf.plan import AHEAD, Plan
+
+_LEAST_DOUBT, _DOUBTS_OF_A_TOKEN = 0.005, 4
 
 
 class Workspace(NamedTuple):
@@ -146,8 +148,7 @@ def _count_pairs(factors: Factors, n_steps: int, space: Workspace, counts: np.nd
 @kernel
 def run_blocks(
     plan: Plan,
-    first: int,
-    stop: int,
+    blocks: np.ndarray,
     table: np.ndarray,
     factors: Factors,
     space: Workspace,
@@ -162,7 +163,7 @@ def run_blocks(
     for at in range(0, len(gradient), LANES):
         store(gradient, at, splat(0))
     loss = 0.0
-    for block in range(first, stop):
+    for block in blocks:
         score_block(plan, block, table, space)
         forward_backward(factors, plan.lengths[block], space.lattice)
         for lane in range(LANES):
@@ -179,8 +180,7 @@ def run_blocks(
 @kernel
 def sum_variances(
     plan: Plan,
-    first: int,
-    stop: int,
+    blocks: np.ndarray,
     table: np.ndarray,
     factors: Factors,
     space: Workspace,
@@ -194,7 +194,7 @@ def sum_variances(
     for at in range(0, len(out), LANES):
         store(out, at, splat(0))
     cells, stride = space.lattice.cells, space.lattice.carry.size
-    for block in range(first, stop):
+    for block in blocks:
         score_block(plan, block, table, space)
         forward_backward(factors, plan.lengths[block], space.lattice)
         for lane in range(LANES):
@@ -208,6 +208,49 @@ def sum_variances(
                 store(moments, j, fma(p, weights, load(moments, j)))
                 store(moments, stride + j, fma(variance, weights, load(moments, stride + j)))
         spread_block(plan, block, space, out)
+
+
+@kernel
+def list_doubts(
+    plan: Plan, blocks: np.ndarray, table: np.ndarray, factors: Factors, space: Workspace
+) -> tuple:
+    """See ``Objective.doubts``. Each label's small variances are pooled until they are enough."""
+    most = _DOUBTS_OF_A_TOKEN * len(plan.tokens)
+    tokens, labels = np.empty(most, np.int32), np.empty(most, np.int16)
+    variances, n = np.empty(most, np.float32), 0
+    cells, stride = space.lattice.cells, space.lattice.carry.size
+    pools = np.zeros(stride, np.float32)
+    for block in blocks:
+        score_block(plan, block, table, space)
+        forward_backward(factors, plan.lengths[block], space.lattice)
+        for t in range(int(plan.lengths[block, 0])):
+            for j in range(0, stride, LANES):
+                p = load(cells, t * stride + j)
+                pool = load(pools, j) + p - p * p
+                store(pools, j, pool)
+                full = lanes_less(splat(_LEAST_DOUBT), pool)
+                while full and n < most:
+                    lane = lowest_bit(full)
+                    tokens[n] = plan.tokens[(plan.first_steps[block] + t) * LANES + lane]
+                    labels[n], variances[n] = (
+                        j // LANES,
+                        pools[j + lane] * plan.weights[block, lane],
+                    )
+                    pools[j + lane], full, n = 0, full & (full - 1), n + (tokens[n] >= 0)
+    return tokens[:n], labels[:n], variances[:n]
+
+
+@kernel
+def count_gold_moves(plan: Plan, blocks: np.ndarray, n_labels: int) -> np.ndarray:
+    """Return the weighted counts ``[from, to]`` in some blocks' fully labelled rows."""
+    counts = np.zeros((n_labels, n_labels))
+    for block in blocks:
+        first, stop = plan.first_steps[block] + 1, plan.first_steps[block + 1]
+        for place in range(first * LANES, stop * LANES):
+            if plan.gold[place] >= 0:
+                weight = plan.weights[block, place % LANES]
+                counts[plan.gold[place - LANES], plan.gold[place]] += weight
+    return counts
 
 
 @kernel

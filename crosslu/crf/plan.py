@@ -16,7 +16,7 @@ from crosslu.core.errors import InputError
 from crosslu.crf.parameters import Parameters
 from crosslu.crf.score_table import deserves_dense_row
 from crosslu.crf.training_set import TrainingSet
-from crosslu.features.token_features import pointers_of, take_runs
+from crosslu.features.token_features import pointers_of
 
 AHEAD = np.uint64(96)
 """The kernels prefetch the dense row this many entries on, so ``rows`` has as many to spare."""
@@ -28,6 +28,7 @@ class Plan(NamedTuple):
     lengths: np.ndarray  # [block, lane]
     weights: np.ndarray  # [block, lane]
     first_steps: np.ndarray  # [block + 1]
+    tokens: np.ndarray  # [place]: the token, or -1.
     gold: np.ndarray  # [place]: the label, or -1.
     row_pointers: np.ndarray  # [place + 1], into the next two.
     rows: np.ndarray  # Where in the table a dense row begins.
@@ -46,7 +47,6 @@ class Layout(NamedTuple):
     plan: Plan
     table: np.ndarray
     homes: np.ndarray  # Where in the table each state weight lies.
-    gold_moves: np.ndarray  # The weighted count of each transition weight in fully labelled rows.
 
 
 def make_layout(data: TrainingSet, parameters: Parameters, margin: float) -> Layout:
@@ -84,9 +84,12 @@ def make_layout(data: TrainingSet, parameters: Parameters, margin: float) -> Lay
 
     counts = np.diff(parameters.pointers)
     is_dense = deserves_dense_row(counts, n_labels)
-    starts = (len(kinds) + is_dense.cumsum() - 1) * width
-    n_dense = (len(kinds) + is_dense.sum()) * width
-    starts[~is_dense] = n_dense + pointers_of(counts[~is_dense])[:-1]
+    # In the order of their first use, so that a pass reads the rare features' weights in a stream.
+    order = _in_order_of_use(tokens.ravel(), features.indptr, features.indices, len(counts))
+    dense, sparse = order[is_dense[order]], order[~is_dense[order]]
+    starts, n_dense = np.zeros(len(counts), np.intp), (len(kinds) + len(dense)) * width
+    starts[dense] = (len(kinds) + np.arange(len(dense))) * width
+    starts[sparse] = n_dense + pointers_of(counts[sparse])[:-1]
     owners = parameters.owners
     ranks = np.arange(len(owners)) - parameters.pointers[owners]
     homes = starts[owners] + np.where(is_dense[owners], parameters.labels, ranks)
@@ -109,18 +112,24 @@ def make_layout(data: TrainingSet, parameters: Parameters, margin: float) -> Lay
         cell_labels,
         width,
     )
-    plan = Plan(blocks.lengths, weights, first_steps, gold.ravel().astype(np.int16), *entries)
-    full = data.rows[~is_partial[data.rows]]
-    return Layout(plan, table, homes.astype(np.uint32), _count_moves(data, full, parameters))
+    places = tokens.ravel().astype(np.int32), gold.ravel().astype(np.int16)
+    plan = Plan(blocks.lengths, weights, first_steps, *places, *entries)
+    return Layout(plan, table, homes.astype(np.uint32))
 
 
-def _count_moves(data: TrainingSet, rows: np.ndarray, parameters: Parameters) -> np.ndarray:
-    tokens, offsets = take_runs(data.features.offsets, rows)
-    labels, n_labels = data.targets[tokens].astype(np.intp), len(data.labels)
-    weights = data.weights[rows].repeat(np.diff(offsets))
-    weights[offsets[:-1]] = 0
-    counts = np.bincount(labels[:-1] * n_labels + labels[1:], weights[1:], n_labels**2)
-    return counts[parameters.sources * n_labels + parameters.targets].astype(np.float64)
+@kernel
+def _in_order_of_use(
+    tokens: np.ndarray, indptr: np.ndarray, indices: np.ndarray, n_features: int
+) -> np.ndarray:
+    """Return the features that occur on some tokens."""
+    order, is_seen, n = np.empty(n_features, np.intp), np.zeros(n_features, np.bool_), 0
+    for token in tokens:
+        if token >= 0:
+            for entry in range(indptr[token], indptr[token + 1]):
+                if not is_seen[indices[entry]]:
+                    order[n], is_seen[indices[entry]] = indices[entry], True
+                    n += 1
+    return order[:n]
 
 
 @kernel

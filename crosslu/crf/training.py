@@ -1,5 +1,6 @@
 """Fitting weights with our own objective and optimiser."""
 
+import itertools
 import math
 import os
 from collections.abc import Iterator
@@ -14,9 +15,13 @@ import numpy as np
 from crosslu.crf.lbfgs import dot, iterates
 from crosslu.crf.objective import Map, Objective
 from crosslu.crf.parameters import Parameters
+from crosslu.crf.preconditioner import NO_MATRICES, Preconditioner, make_matrices
 from crosslu.crf.training_set import TrainingSet
+from crosslu.crf.warm_up import warm_up
 from crosslu.crf.weights import Weights
 from crosslu.utils.progress import task
+
+_LARGEST_USUAL_VALUE = 2  # Of a feature.
 
 
 class Fit(NamedTuple):
@@ -83,7 +88,8 @@ class Trainer:
         ridge = self.parameters.shares * np.float32(2 * c2)
         groups = self.groups
         sizes = None if groups is None else np.bincount(groups)
-        floor = ridge + np.float32(0.1 * c1 + 1e-3 * self.mean_weight)
+        floor = self.squares * (ridge + np.float32(0.1 * c1 + 1e-3 * self.mean_weight))
+        is_due, matrices = itertools.cycle([True, False]), NO_MATRICES
 
         def smooth(vector: np.ndarray) -> tuple[float, np.ndarray]:
             loss, gradient = self.objective(vector, map_shards)
@@ -94,15 +100,19 @@ class Trainer:
             gradient += pull
             return loss + dot(pull, vector) / 2, gradient
 
-        def precondition(vector: np.ndarray) -> np.ndarray:
-            # Features overlap, so the curvature between them is often just the penalty's. The
-            # geometric mean of that and the diagonal serves both kinds of direction.
-            curvature = self.objective.curvature(vector, map_shards) / self.squares
-            return 1 / (self.squares * np.sqrt(floor) * np.sqrt(floor + curvature))
+        def precondition(vector: np.ndarray) -> Preconditioner:
+            nonlocal matrices
+            curvature = self.objective.curvature(vector, map_shards)
+            if next(is_due) and not c1 and vector.any():
+                parts = self.objective, self.data.features, vector, floor, curvature
+                matrices = make_matrices(*parts)
+            return Preconditioner(floor, curvature, matrices)
 
         vector = np.zeros(len(self.parameters), np.float32)
         if start is not None:
             vector[:] = self.parameters.to_vector(start, self.data)
+        elif not c1:
+            vector = warm_up(self.objective, ridge, self.squares, self.mean_weight)
         values: list[float] = []
         with task("Training the CRF", stopping.max_iterations) as advance:
             for point in iterates(smooth, precondition, vector, float(c1), stopping.num_memories):
@@ -124,11 +134,18 @@ class Trainer:
         )
 
     def _mean_squares(self) -> np.ndarray:
-        """Return the mean square of each weight's feature values, or 1 if that is more."""
+        """Return the mean square of each weight's feature values, in units of the largest usual.
+
+        It is at least 1, because overlapping features converge best on one scale.
+        """
         features, squares = self.data.features, np.ones(len(self.parameters), np.float32)
         if features.values is not None:
             size = len(features.vocabulary)
             sums = np.bincount(features.indices, features.values**2, size)
-            means = sums / np.bincount(features.indices, minlength=size).clip(min=1)
+            means = (
+                sums
+                / _LARGEST_USUAL_VALUE**2
+                / np.bincount(features.indices, minlength=size).clip(min=1)
+            )
             squares[: len(self.parameters.labels)] = means[self.parameters.owners].clip(min=1)
         return squares

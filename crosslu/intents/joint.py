@@ -43,9 +43,9 @@ INTENT_COLUMN = "intent"
 
 def default_tagger(encoder: EncoderChoice = None) -> Pipeline:
     """Return the recipe that did best in held-out tests over several corpora."""
-    crf = CRF(c2=0.3, margin=5.0)
+    crf = CRF(c2=0.3, margin=5.0, delta=0.003)  # Its answers settle long before its objective.
     if encoder:
-        crf = CRF(c2=0.15, margin=4.0, tie=6.0, all_possible_transitions=True)
+        crf.set_params(c2=0.15, margin=4.0, tie=6.0, all_possible_transitions=True)
     return make_pipeline(WindowFeatures(conditions=(INTENT_COLUMN,)), crf)
 
 
@@ -59,9 +59,10 @@ class JointTagger(Connecting, Wrapper):
     Parameters
     ----------
     tagger : tagger or Pipeline, optional
-        By default ``WindowFeatures(conditions=["intent"])`` and ``CRF(c2=0.3, margin=5)``, or
-        with an encoder ``CRF(c2=0.15, margin=4, tie=6, all_possible_transitions=True)``. A tagger
-        that names "intent" in its ``conditions`` gets the intent as a column.
+        By default ``WindowFeatures(conditions=["intent"])`` and ``CRF(c2=0.3, margin=5,
+        delta=0.003)``. With an encoder, it has ``c2=0.15, margin=4, tie=6`` and
+        ``all_possible_transitions``. A tagger that names "intent" in its ``conditions`` gets the
+        intent as a column.
     classifier : scikit-learn classifier of strings, optional
         By default a linear SVM over TF-IDF of word and character n-grams. It sees each
         utterance's tokens in lower case, with spaces between them.
