@@ -42,7 +42,9 @@ def train(data: TrainingSet, algorithm: str, options: dict[str, Any], strict: se
         raise InputError("CRFsuite takes no partial labels: use engine='native'.")
     names = list(map(str, range(len(features.vocabulary))))
     model = sklearn_crfsuite.CRF(algorithm, **options)
-    model.fit(features[data.rows].as_dicts(names), [list(map(str, targets)) for targets in y])
+    X = features[data.rows].as_dicts(names)
+    X = list(X) if options["verbose"] else X  # Its progress bar asks for a length.
+    model.fit(X, [list(map(str, targets)) for targets in y])
     numbers = {name: int(name) for name in [*names, *map(str, range(len(data.labels)))]}
     weights = _weights(model.tagger_.info(), features.vocabulary, data.labels, numbers, numbers)
     log = model.training_log_.iterations

@@ -99,6 +99,8 @@ class CRF(TrainableCRF):
 
     Parameters
     ----------
+    algorithm : {"lbfgs", "l2sgd", "ap", "pa", "arow"}, default="lbfgs"
+        All but the first run through CRFsuite.
     c1, c2 : float, default=0.0, 0.1
         The L1 and L2 penalties. ``c1`` gives exact zeros.
     margin : float, default=0.0
@@ -129,8 +131,6 @@ class CRF(TrainableCRF):
         Stop when ``period`` iterations gain less than the share ``delta`` of the objective.
     verbose : bool, default=False
         Show progress on a terminal.
-    algorithm : {"lbfgs", "l2sgd", "ap", "pa", "arow"}, default="lbfgs"
-        All but the first run through CRFsuite.
     linesearch, max_linesearch : optional
         CRFsuite's own settings for "lbfgs", under sklearn-crfsuite's names.
     calibration_eta, calibration_rate, calibration_samples : optional
@@ -163,13 +163,14 @@ class CRF(TrainableCRF):
 
     def __init__(
         self,
+        algorithm: str = "lbfgs",
+        *,
         c1: float = 0.0,
         c2: float = 0.1,
         margin: float = 0.0,
         constrain: bool = True,
         engine: str = "auto",
         n_jobs: int | None = None,
-        *,
         tie: float = 0.0,
         warm_start: bool = False,
         min_freq: float | None = None,
@@ -181,7 +182,6 @@ class CRF(TrainableCRF):
         period: int = 5,
         delta: float = 2e-4,
         verbose: bool = False,
-        algorithm: str = "lbfgs",
         linesearch: str | None = None,
         max_linesearch: int | None = None,
         calibration_eta: float | None = None,
@@ -228,12 +228,27 @@ class CRF(TrainableCRF):
         self.variance = variance
         self.gamma = gamma
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:  # type: ignore[override]
-        """Fit to token features and their tag lists or frames."""
+    def fit(  # type: ignore[override]
+        self, X: Any, y: Any, sample_weight: Any = None, *, X_dev: Any = None, y_dev: Any = None
+    ) -> Self:
+        """Fit to token features and their tag lists or frames.
+
+        ``X_dev`` and ``y_dev`` do not change the model. Their score is kept in ``dev_score_``.
+        """
+        if (X_dev is None) != (y_dev is None):
+            raise InputError("Give both X_dev and y_dev, or neither.")
         defaults = CRF().get_params()
         unset = {k: v for k, v in defaults.items() if v is not None and getattr(self, k) is None}
         fit, features, labels = copy(self).set_params(**unset)._train(X, y, sample_weight, defaults)
-        return self._keep(fit, labels)._calibrated_as(self, features, labels)
+        self._keep(fit, labels)
+        self._dev_score = None if X_dev is None else self.score(X_dev, y_dev)
+        return self._calibrated_as(self, features, labels)
+
+    @property
+    def dev_score_(self) -> float | None:
+        """The ``score`` of the ``X_dev`` that ``fit`` was given. A model file does not keep it."""
+        self._check_fitted()
+        return vars(self).get("_dev_score")
 
     def _train(
         self, X: Any, y: Any, sample_weight: Any, defaults: dict[str, Any]

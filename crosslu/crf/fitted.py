@@ -12,6 +12,7 @@ from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.parameters import check_number
 from crosslu.core.validation import as_frames
+from crosslu.crf.drop_in import Tagger, TagLists
 from crosslu.crf.weights import Weights
 from crosslu.features.dicts import DictVocabulary
 from crosslu.features.token_features import TokenFeatures
@@ -44,7 +45,9 @@ class FittedCRF(BaseTagger):
         ``allowed`` has a list for each row, with each token's tag, set of tags, or ``None``.
         """
         tags = self._tags(X, allowed)
-        return object_array(list(map(Frame, tags)) if self.returns_frames_ else tags)
+        if self.returns_frames_:
+            return object_array(list(map(Frame, tags)))
+        return object_array(tags).view(TagLists)
 
     def predict_proba(self, X: Any, allowed: Any = None) -> np.ndarray:
         """Return one ``(n_tokens, n_labels)`` array of marginals per row, as in ``classes_``."""
@@ -109,6 +112,11 @@ class FittedCRF(BaseTagger):
         """The bytes that the weights take."""
         state = self._weights.state
         return sum(a.nbytes for a in (state.data, state.indices, self.weights_.transitions))
+
+    @property
+    def tagger_(self) -> Tagger:
+        """Has ``labels()`` and ``tag(xseq)``, as sklearn-crfsuite's does."""
+        return Tagger(self.classes_.copy, self.predict_single)
 
     @property
     def _weights(self) -> Weights:

@@ -11,7 +11,8 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 from triton.runtime.jit import mangle_type
 
-from crosslu.neural.crf_layer.backends import Problem, cuda, kernels
+from crosslu.neural.crf_layer.backends import cuda, kernels
+from crosslu.neural.crf_layer.problem import Problem
 
 KERNELS = "prepare", "sweep", "token_gradients", "table_gradients", "viterbi"
 

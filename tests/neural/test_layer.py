@@ -1,6 +1,10 @@
 """Enumeration checks every back end on tiny chains; the reference checks the others on the rest."""
 
 import copy
+import io
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -247,6 +251,71 @@ def test_compiles_into_one_graph(backend):
         outputs = function(emissions.requires_grad_())
         results.append([outputs, torch.autograd.grad(outputs[0], [emissions, *layer.parameters()])])
     assert_close(*results)
+
+
+class Recordable(torch.nn.Module):
+    def __init__(self, layer):
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, emissions, tags, mask):
+        return self.layer(emissions, tags, mask, "none"), self.layer.decode_tensor(emissions, mask)
+
+
+def scripted(module, inputs):
+    torch.jit.save(torch.jit.script(module), file := io.BytesIO())
+    assert b"crosslu::" not in file.getvalue()
+    return torch.jit.load(io.BytesIO(file.getvalue()))
+
+
+def exported(module, inputs):
+    batch = {0: torch.export.Dim("batch")}
+    program = torch.export.export(module, inputs, dynamic_shapes=[batch] * 3)
+    assert "crosslu" not in program.graph_module.code
+    return program.module()
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("partial", [False, True])
+@pytest.mark.parametrize("record", [scripted, exported])
+def test_a_recorded_layer_needs_torch_alone(record, partial):
+    layer, emissions, tags, mask = draw("auto", [5, 2, 4, 0], 5, allowed=bio_constraints(BIO))
+    if partial:
+        tags = tags[..., None] == torch.arange(5, device=tags.device)
+    module, results = Recordable(layer), []
+    for run in (module, record(module, (emissions[:3], tags[:3], mask[:3]))):
+        values, best = run(emissions.requires_grad_(), tags, mask)
+        gradients = torch.autograd.grad(values.sum(), [emissions, *run.parameters()])
+        results.append([values, best, gradients])
+    assert_close(*results)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_scripted_layer_decodes_and_checks_its_input():
+    layer, emissions, _, mask = draw("auto", [5, 2, 4], 6)
+    script = torch.jit.script(layer)
+    assert script.decode(emissions, mask) == layer.decode(emissions, mask)
+    assert_close(script.log_partition(emissions), layer.log_partition(emissions))
+    with pytest.raises(torch.jit.Error, match="mask must have shape"):
+        script.decode(emissions, mask[:1])
+
+
+def test_a_named_back_end_exports_for_rows_of_any_length():
+    layer, emissions, tags, mask = draw("numba", [5, 2, 4], 6)
+    free = [{1: torch.export.Dim("time")}] * 3
+    shorter = tuple(part[:, :3].contiguous() for part in (emissions, tags, mask))
+    program = torch.export.export(Recordable(layer), shorter, dynamic_shapes=free).module()
+    assert_close(program(emissions, tags, mask), Recordable(layer)(emissions, tags, mask))
+
+
+@pytest.mark.parametrize("compiler", ["no-such-compiler", "false"])
+def test_auto_does_without_triton_if_it_cannot_build(cuda, compiler, tmp_path):
+    code = (
+        "import torch; from crosslu.neural import CRFLayer; "
+        "print(CRFLayer(2).cuda().decode(9 * torch.eye(2).cuda()[:, None]))"
+    )
+    settings = os.environ | {"CC": compiler, "TRITON_CACHE_DIR": str(tmp_path)}
+    assert subprocess.check_output([sys.executable, "-c", code], env=settings) == b"[[0, 1]]\n"
 
 
 def test_replays_in_a_cuda_graph(cuda):

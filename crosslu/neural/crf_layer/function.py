@@ -1,4 +1,4 @@
-"""The back ends as differentiable functions, for eager code and for ``torch.compile``."""
+"""The back ends as differentiable functions, for eager, compiled and recorded code."""
 
 import math
 from typing import Any, Protocol
@@ -8,7 +8,8 @@ from torch import Tensor
 
 from crosslu.core.errors import InputError
 from crosslu.neural.crf_layer import backends
-from crosslu.neural.crf_layer.backends import Problem
+from crosslu.neural.crf_layer.backends import reference
+from crosslu.neural.crf_layer.problem import Problem, loss_type, mask_of, table_of, value_type
 
 _ARGUMENTS = (
     "str backend, Tensor emissions, Tensor transitions, Tensor start, Tensor end, "
@@ -28,11 +29,37 @@ class _Context(Protocol):
     def save_for_backward(self, *tensors: Tensor | None) -> None: ...
 
 
-def row_values(backend: str, problem: Problem, *, needs_path: bool) -> Tensor:
+def row_values(backend: str, problem: Problem, needs_path: bool) -> Tensor:
     """Return each row's log-likelihood or, without tags, log partition.
 
-    With ``needs_path``, a row whose gold tags are forbidden is an error.
+    With ``needs_path``, a row whose gold tags are forbidden is an error, unless this is recorded.
     """
+    if torch.jit.is_scripting() or _exports_plainly(backend):
+        return reference.forward(problem, False)[0]
+    return _row_values(backend, problem, needs_path)
+
+
+def best_tags(backend: str, problem: Problem) -> Tensor:
+    """Return the best path of each row, as ``Backend.viterbi`` does."""
+    if torch.jit.is_scripting() or _exports_plainly(backend):
+        return reference.viterbi(problem)
+    return _best_tags(backend, problem)
+
+
+@torch.jit.unused
+def is_exporting() -> bool:
+    """Tell whether ``torch.export`` is recording, in a way that TorchScript passes over."""
+    return torch.compiler.is_exporting()
+
+
+@torch.jit.unused
+def _exports_plainly(backend: str) -> bool:
+    """An exported program needs torch alone, unless one of our own back ends was named."""
+    return is_exporting() and backend in ("auto", "torch")
+
+
+@torch.jit.unused
+def _row_values(backend: str, problem: Problem, needs_path: bool) -> Tensor:
     if torch.compiler.is_compiling():
         return _values_op(backend, *problem, needs_path)
     tracked = torch.is_grad_enabled() and any(part.requires_grad for part in problem[:4])
@@ -41,13 +68,13 @@ def row_values(backend: str, problem: Problem, *, needs_path: bool) -> Tensor:
 
 def marginals(backend: str, problem: Problem) -> Tensor:
     """Return the gradient of the log partition with respect to the emissions."""
-    upstream = problem.emissions.new_ones(len(problem.emissions), dtype=problem.dtype)
+    upstream = problem.emissions.new_ones(len(problem.emissions), dtype=loss_type(problem))
     with torch.no_grad():
         return _gradients_op(backend, *problem, upstream)[0]
 
 
-def best_tags(backend: str, problem: Problem) -> Tensor:
-    """Return the best path of each row, as ``Backend.viterbi`` does."""
+@torch.jit.unused
+def _best_tags(backend: str, problem: Problem) -> Tensor:
     with torch.no_grad():
         return (_viterbi_op if torch.compiler.is_compiling() else _viterbi)(backend, *problem)
 
@@ -70,9 +97,9 @@ def _refuse_bad_tags(problem: Problem, values: Tensor) -> None:
         if values[row] == -torch.inf:
             raise InputError(f"Row {row}: every path through its candidate tags is forbidden.")
         return
-    table = problem.table(problem.dtype).cpu()
+    table = table_of(problem, loss_type(problem)).cpu()
     previous = n_tags = table.shape[1]
-    for step in problem.full_mask()[row].nonzero()[:, 0].tolist():
+    for step in mask_of(problem)[row].nonzero()[:, 0].tolist():
         tag, where = int(problem.tags[row, step]), f"Row {row}, step {step}"
         if not 0 <= tag < n_tags:
             raise InputError(
@@ -135,7 +162,7 @@ def _gradients_op(name: str, *arguments: Any) -> tuple[Tensor, Tensor]:
     problem = Problem(*arguments[:-1])
     _, backend, state = _forward(name, problem, False, True)
     d_emissions, d_table = backend.backward(state, arguments[-1])
-    return d_emissions.to(problem.dtype).contiguous(), d_table.to(problem.dtype)
+    return d_emissions.to(loss_type(problem)).contiguous(), d_table.to(loss_type(problem))
 
 
 def _viterbi(backend: str, *arguments: Any) -> Tensor:
@@ -151,14 +178,14 @@ _viterbi_op = torch.library.custom_op(
 @_values_op.register_fake
 def _values_shape(backend: str, *arguments: Any) -> Tensor:
     problem = Problem(*arguments[:-1])
-    return problem.emissions.new_empty(problem.emissions.shape[0], dtype=problem.value_dtype)
+    return problem.emissions.new_empty(problem.emissions.shape[0], dtype=value_type(problem))
 
 
 @_gradients_op.register_fake
 def _gradient_shapes(backend: str, *arguments: Any) -> tuple[Tensor, Tensor]:
     problem = Problem(*arguments[:-1])
-    emissions, dtype = problem.emissions, problem.dtype
-    return emissions.new_empty(emissions.shape, dtype=dtype), problem.table(dtype)
+    emissions, dtype = problem.emissions, loss_type(problem)
+    return emissions.new_empty(emissions.shape, dtype=dtype), table_of(problem, dtype)
 
 
 @_viterbi_op.register_fake

@@ -11,7 +11,7 @@ from crosslu.core.errors import InputError
 from crosslu.core.parameters import check_choice, check_number
 from crosslu.core.tags import allowed_transitions
 from crosslu.neural.crf_layer import backends, function
-from crosslu.neural.crf_layer.backends import Problem
+from crosslu.neural.crf_layer.problem import Problem, loss_type, mask_of
 
 
 class Allowed(NamedTuple):
@@ -139,45 +139,57 @@ class CRFLayer(nn.Module):
             The gold tags, or each step's candidate tags for partial labels.
         reduction : {"sum", "mean", "token_mean", "none"}, default="sum"
         """
-        check_choice("reduction", reduction, ("sum", "mean", "token_mean", "none"))
-        if getattr(tags, "dtype", None) == torch.bool and tags.shape == emissions.shape:
+        if reduction not in ("sum", "mean", "token_mean", "none"):
+            raise InputError(
+                f"reduction must be 'sum', 'mean', 'token_mean' or 'none'; got '{reduction}'."
+            )
+        if isinstance(tags, Tensor) and tags.dtype == torch.bool and tags.shape == emissions.shape:
             free = self._problem(emissions, mask)
             problem = self._problem(emissions.masked_fill(~tags, -torch.inf), mask)
             values = function.row_values(self.backend, problem, needs_path=True)
             values = values - function.row_values(self.backend, free, needs_path=False)
-            values = values.to(problem.dtype)
+            values = values.to(loss_type(problem))
         else:
             problem = self._problem(emissions, mask, tags)
             values = function.row_values(self.backend, problem, needs_path=True)
         if reduction == "none":
             return values
         if reduction == "token_mean":
-            return values.sum() / problem.full_mask().sum().clamp(min=1)
+            return values.sum() / mask_of(problem).sum().clamp(min=1)
         return values.sum() if reduction == "sum" else values.mean()
 
+    @torch.jit.export
     def log_partition(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
         """Return ``(batch,)``: the log of the sum of ``exp(score)`` over each row's paths."""
         problem = self._problem(emissions, mask)
-        return function.row_values(self.backend, problem, needs_path=False).to(problem.dtype)
+        return function.row_values(self.backend, problem, needs_path=False).to(loss_type(problem))
 
     def marginals(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
         """Return each tag's probability at each step, zero where masked. Not differentiable."""
         return self._swap(function.marginals(self.backend, self._problem(emissions, mask)))
 
+    @torch.jit.export
     def decode(self, emissions: Tensor, mask: Tensor | None = None) -> list[list[int]]:
         """Return the best tags of each row's unmasked steps."""
         problem = self._problem(emissions, mask)
         tags = function.best_tags(self.backend, problem).cpu()
-        kept = problem.full_mask().cpu().numpy()
-        flat, paths, first = tags.numpy()[kept].tolist(), [], 0
-        for stop in kept.sum(axis=1).cumsum().tolist():
-            paths.append(flat[first:stop])
-            first = stop
-        if -1 in flat:
-            row = next(row for row, path in enumerate(paths) if -1 in path)
-            raise _no_path(row)
+        if not torch.jit.is_scripting() and function.is_exporting():
+            if mask is not None:
+                raise InputError("torch.export fixes the length of a list: use decode_tensor.")
+            return tags.tolist()
+        kept = mask_of(problem).cpu()
+        flat: list[int] = tags.masked_select(kept).tolist()
+        lengths: list[int] = kept.sum(1).tolist()
+        paths: list[list[int]] = []
+        first = 0
+        for length in lengths:
+            paths.append(flat[first : first + length])
+            if length and flat[first] < 0:
+                raise InputError(_no_path(len(paths) - 1))
+            first += length
         return paths
 
+    @torch.jit.export
     def decode_tensor(self, emissions: Tensor, mask: Tensor | None = None) -> Tensor:
         """Return the best tags, shaped like the mask, without waiting for the device.
 
@@ -199,7 +211,7 @@ class CRFLayer(nn.Module):
         labels, totals = chain.nbest(scores, offsets, n)
         log_z = chain.posterior(scores, offsets).log_z
         for row in np.flatnonzero(~np.isfinite(log_z)):
-            raise _no_path(row)
+            raise InputError(_no_path(int(row)))
         return [
             [
                 (path.tolist(), float(total - log_z[row]))
@@ -220,34 +232,38 @@ class CRFLayer(nn.Module):
             axes = "batch, time" if self.batch_first else "time, batch"
             raise InputError(
                 f"emissions must be floats of shape ({axes}, {self.num_tags}); "
-                f"got {emissions.dtype} of shape {tuple(shape)}."
+                f"got {emissions.dtype} of shape {list(shape)}."
             )
         device = emissions.device
-        for name, tensor in (("mask", mask), ("tags", tags)):
-            if not (tensor is None or isinstance(tensor, Tensor)):
-                raise InputError(f"{name} must be a tensor, got {type(tensor).__name__}.")
-            if tensor is not None and (tensor.shape != shape[:2] or tensor.device != device):
-                raise InputError(
-                    f"{name} must have shape {tuple(shape[:2])} and be on {device}, like the "
-                    f"emissions; got {tuple(tensor.shape)} on {tensor.device}."
-                )
+        if mask is not None:
+            _check_like("mask", mask, emissions)
+            mask = self._swap(mask.to(torch.bool))
+        if tags is not None:
+            _check_like("tags", tags, emissions)
+            if tags.is_floating_point():
+                raise InputError(f"tags must be integers, got {tags.dtype}.")
+            tags = self._swap(tags)
         if transitions.device != device:
             raise InputError(f"The layer is on {transitions.device}: move it to {device}.")
-        if tags is not None and tags.is_floating_point():
-            raise InputError(f"tags must be integers, got {tags.dtype}.")
-        return Problem(
-            self._swap(emissions),
-            transitions,
-            self.start_transitions,
-            self.end_transitions,
-            None if self.allowed is None else self.allowed.bool(),
-            None if mask is None else self._swap(mask.bool()),
-            None if tags is None else self._swap(tags),
+        allowed = self.allowed
+        if allowed is not None:
+            allowed = allowed.to(torch.bool)
+        scores = transitions, self.start_transitions, self.end_transitions
+        return Problem(self._swap(emissions), *scores, allowed, mask, tags)
+
+
+def _check_like(name: str, tensor: Tensor, emissions: Tensor) -> None:
+    if not isinstance(tensor, Tensor):
+        raise InputError(f"{name} must be a tensor, got {type(tensor).__name__}.")
+    if tensor.shape != emissions.shape[:2] or tensor.device != emissions.device:
+        raise InputError(
+            f"{name} must have shape {list(emissions.shape[:2])} and be on {emissions.device}, "
+            f"like the emissions; got {list(tensor.shape)} on {tensor.device}."
         )
 
 
-def _no_path(row: int | np.integer) -> InputError:
-    return InputError(f"Row {row} has no best path: all are forbidden, or a score is NaN.")
+def _no_path(row: int) -> str:
+    return f"Row {row} has no best path: all are forbidden, or a score is NaN."
 
 
 def _stack(allowed: Allowed | Tensor, num_tags: int) -> Tensor:

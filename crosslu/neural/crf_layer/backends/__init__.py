@@ -1,69 +1,21 @@
 """The CRF layer's back ends. Each is a module with the functions of ``Backend``."""
 
 import os
+import shutil
 from functools import cache
 from importlib import import_module
-from typing import NamedTuple, Protocol, cast
+from typing import Protocol, cast
 
 import torch
 from torch import Tensor
 
 from crosslu.core.errors import InputError
+from crosslu.neural.crf_layer.problem import Problem, loss_type
 from crosslu.utils.optional import is_installed
 
 MAX_TRITON_TAGS = 512
 _MODULES = {"torch": "reference", "numba": "cpu", "triton": "cuda"}
 NAMES = ("auto", *_MODULES)
-
-
-class Problem(NamedTuple):
-    """A batch and the chain that scores it.
-
-    Attributes
-    ----------
-    emissions : (batch, time, tags) float
-    transitions : (tags, tags) float
-    start, end : (tags,) float
-    allowed : (tags + 2, tags) bool or None
-        The rows of ``transitions``, then ``start``, then ``end``.
-    mask : (batch, time) bool or None
-    tags : (batch, time) int or None
-    """
-
-    emissions: Tensor
-    transitions: Tensor
-    start: Tensor
-    end: Tensor
-    allowed: Tensor | None
-    mask: Tensor | None
-    tags: Tensor | None
-
-    @property
-    def dtype(self) -> torch.dtype:
-        """The type of a loss: float32, or float64 if the emissions or the layer are."""
-        is_double = torch.float64 in (self.emissions.dtype, self.transitions.dtype)
-        return torch.float64 if is_double else torch.float32
-
-    @property
-    def widest_dtype(self) -> torch.dtype:
-        """float64 on every device that has it."""
-        return torch.float32 if self.emissions.device.type == "mps" else torch.float64
-
-    @property
-    def value_dtype(self) -> torch.dtype:
-        """Log partitions stay wide, since they may yet be subtracted from each other."""
-        return self.widest_dtype if self.tags is None else self.dtype
-
-    def table(self, dtype: torch.dtype) -> Tensor:
-        """Return the scores laid out as ``allowed`` is, with ``-inf`` where they are forbidden."""
-        table = torch.cat([self.transitions, self.start[None], self.end[None]]).to(dtype)
-        return table if self.allowed is None else table.masked_fill(~self.allowed, -torch.inf)
-
-    def full_mask(self) -> Tensor:
-        """Return the mask, also where none was given."""
-        if self.mask is not None:
-            return self.mask
-        return self.emissions.new_ones(self.emissions.shape[:2], dtype=torch.bool)
 
 
 class Backend(Protocol):
@@ -94,7 +46,7 @@ def choose(name: str, problem: Problem) -> str:
     emissions = problem.emissions
     if emissions.numel() == 0:
         return "torch"
-    fits_triton = emissions.shape[2] <= MAX_TRITON_TAGS and problem.dtype == torch.float32
+    fits_triton = emissions.shape[2] <= MAX_TRITON_TAGS and loss_type(problem) == torch.float32
     if name == "auto":
         if emissions.is_cuda:
             return "triton" if fits_triton and _runs_triton(emissions.device) else "torch"
@@ -114,4 +66,15 @@ def _runs_triton(device: torch.device) -> bool:
     is_recent_nvidia = (
         torch.version.hip is None and torch.cuda.get_device_capability(device)[0] >= 8
     )
-    return is_recent_nvidia and is_installed("triton")
+    # Triton builds a launcher in C for each new kind of call, so a filled cache is not enough.
+    compilers = [os.environ["CC"]] if os.environ.get("CC") else ["gcc", "clang"]
+    if not (is_recent_nvidia and is_installed("triton") and any(map(shutil.which, compilers))):
+        return False
+    try:
+        from crosslu.neural.crf_layer.backends import kernels
+
+        with torch.cuda.device(device):
+            kernels.nothing[(1,)]()
+    except Exception:  # Missing headers or libcuda, a read-only cache: each has its own kind.
+        return False
+    return True

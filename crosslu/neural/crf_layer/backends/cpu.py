@@ -8,7 +8,7 @@ from torch import Tensor
 
 from crosslu.chain import Chain, Posterior
 from crosslu.chain.jit import kernel
-from crosslu.neural.crf_layer.backends import Problem
+from crosslu.neural.crf_layer.problem import Problem, loss_type, mask_of
 
 
 class Packed(NamedTuple):
@@ -23,7 +23,7 @@ class Packed(NamedTuple):
 
 def pack(problem: Problem) -> Packed:
     """Gather the unmasked tokens, from any device."""
-    dtype = problem.dtype
+    dtype = loss_type(problem)
     emissions, *parts = (
         (part if part.dtype == dtype else part.to(dtype)).numpy(force=True) for part in problem[:4]
     )
@@ -31,7 +31,7 @@ def pack(problem: Problem) -> Packed:
         allowed = problem.allowed.numpy(force=True)
         masks = allowed[:-2], allowed[-2], allowed[-1]
         parts = [np.where(mask, part, -np.inf) for mask, part in zip(masks, parts, strict=True)]
-    mask = np.array(problem.full_mask().numpy(force=True), order="C")
+    mask = np.array(mask_of(problem).numpy(force=True), order="C")
     tags = None if problem.tags is None else problem.tags.long().numpy()
     scores, offsets, labels = _gather(emissions, mask, tags)
     return Packed(Chain(*parts), scores, offsets, mask, None if tags is None else labels)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from crosslu.neural.crf_layer.backends import Problem, kernels
+from crosslu.neural.crf_layer.backends import kernels
+from crosslu.neural.crf_layer.problem import Problem, value_type
 
 
 class _Prepared(NamedTuple):
@@ -79,7 +80,7 @@ def forward(problem: Problem, for_backward: bool) -> tuple[Tensor, _State]:
         programs = -(-batch // layout["ROWS"])
         inflows = scores.new_empty((2 * for_backward, batch, time, width), dtype=torch.float64)
         scratch = inflows.new_empty((programs, 4, layout["ROWS"], width))
-        values = scores.new_empty(batch, dtype=problem.value_dtype)
+        values = scores.new_empty(batch, dtype=value_type(problem))
         buffers = inflows if for_backward else None, scratch, values
         kernels.sweep[programs, 1 + for_backward](
             *prepared, *buffers, batch, time, n_tags, width, GOLD=has_tags, **layout

@@ -14,6 +14,11 @@ _NONE = tl.constexpr(float("-inf"))
 
 
 @triton.jit
+def nothing() -> None:
+    """Shows whether a kernel can be built and launched at all."""
+
+
+@triton.jit
 def _finite(peak: tl.tensor) -> tl.tensor:
     return tl.where(peak == _NONE, 0.0, peak)
 

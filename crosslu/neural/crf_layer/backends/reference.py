@@ -1,12 +1,15 @@
-"""Batched plain torch in log space: runs on any device, and checks the other back ends."""
+"""Batched plain torch in log space: runs on any device, and checks the other back ends.
 
-from collections.abc import Callable
+``forward`` and ``viterbi`` are also what ``torch.jit.script`` and ``torch.export`` record, and
+autograd then finds the gradients by itself.
+"""
+
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from crosslu.neural.crf_layer.backends import Problem
+from crosslu.neural.crf_layer.problem import Problem, mask_of, table_of, value_type, widest_type
 
 
 class _Batch(NamedTuple):
@@ -20,26 +23,38 @@ class _Batch(NamedTuple):
 
 
 def _compact(problem: Problem) -> _Batch:
-    mask, order = problem.full_mask().to(torch.uint8).sort(dim=1, descending=True, stable=True)
-    mask = mask.bool()
-    emissions = problem.emissions.take_along_dim(order[..., None], 1).to(problem.widest_dtype)
-    tags = None if problem.tags is None else problem.tags.gather(1, order).long() * mask
-    table = problem.table(problem.widest_dtype)
-    return _Batch(emissions.where(mask[..., None], 0), table, mask, order, tags)
+    mask, order = mask_of(problem).to(torch.uint8).sort(dim=1, descending=True, stable=True)
+    mask, tags = mask != 0, problem.tags
+    places = order[:, :, None].expand_as(problem.emissions)
+    emissions = problem.emissions.gather(1, places).to(widest_type(problem))
+    if tags is not None:
+        tags = tags.gather(1, order).long() * mask
+    table = table_of(problem, widest_type(problem))
+    return _Batch(emissions.where(mask[:, :, None], 0), table, mask, order, tags)
 
 
-def _sweep(batch: _Batch, combine: Callable[[Tensor, int], Tensor]) -> tuple[Tensor, Tensor]:
+def _combine(scores: Tensor, best: bool) -> Tensor:
+    """Return the largest score along axis 1, or the log-sum, with no NaN in its gradient."""
+    if best:
+        return scores.amax(1)
+    is_dead = (scores == -torch.inf).all(1)
+    return scores.masked_fill(is_dead[:, None], 0).logsumexp(1).masked_fill(is_dead, -torch.inf)
+
+
+def _sweep(batch: _Batch, best: bool) -> tuple[Tensor, Tensor]:
     """Return ``alpha[batch, time, tags]``, each step less its largest, and the row totals."""
     emissions, table, mask, _, _ = batch
-    alphas = torch.empty_like(emissions)
-    total = emissions.new_zeros(len(emissions))
-    last = emissions.new_zeros(len(emissions), len(table) - 2)
-    for t in range(emissions.shape[1]):
-        alpha = emissions[:, t] + (combine(last[:, :, None] + table[:-2], 1) if t else table[-2])
-        peak = alpha.amax(1).nan_to_num(neginf=0, posinf=0)
-        alphas[:, t] = last = (alpha - peak[:, None]).where(mask[:, t, None], last)
-        total += peak.where(mask[:, t], 0)
-    return alphas, (total + combine(last + table[-1], 1)).where(mask.any(1), 0)
+    alphas: list[Tensor] = []
+    total = emissions.new_zeros(emissions.shape[0])
+    last = emissions.new_zeros(emissions.shape[0], emissions.shape[2])
+    for t, step in enumerate(emissions.unbind(1)):
+        alpha = step + (_combine(last[:, :, None] + table[:-2], best) if t else table[-2])
+        peak = alpha.detach().amax(1).nan_to_num(neginf=0.0, posinf=0.0)
+        last = (alpha - peak[:, None]).where(mask[:, t, None], last)
+        alphas.append(last)
+        total = total + peak.where(mask[:, t], 0)
+    total = (total + _combine(last + table[-1], best)).where(mask.any(1), 0)
+    return torch.stack(alphas, 1) if alphas else emissions, total
 
 
 def _is_last(mask: Tensor) -> Tensor:
@@ -48,16 +63,17 @@ def _is_last(mask: Tensor) -> Tensor:
 
 def forward(problem: Problem, for_backward: bool) -> tuple[Tensor, tuple[_Batch, Tensor]]:
     """See ``Backend.forward``."""
-    batch = emissions, table, mask, _, tags = _compact(problem)
-    alphas, value = _sweep(batch, torch.logsumexp)
-    if tags is not None and tags.numel():
+    batch = _compact(problem)
+    emissions, table, mask, _, tags = batch
+    alphas, value = _sweep(batch, best=False)
+    if tags is not None and tags.shape[1] > 0:
         n_tags = emissions.shape[2]
         known = tags.clamp(0, n_tags - 1)
-        previous = torch.nn.functional.pad(known[:, :-1], (1, 0), value=n_tags)
-        steps = emissions.gather(2, known[..., None])[..., 0] + table[previous, known]
-        steps += table[-1][known].where(_is_last(mask), 0)
+        previous = torch.nn.functional.pad(known[:, :-1], (1, 0), value=float(n_tags))
+        steps = emissions.gather(2, known[:, :, None])[:, :, 0] + table[previous, known]
+        steps = steps + table[-1][known].where(_is_last(mask), 0)
         value = steps.where(known == tags, torch.nan).where(mask, 0).sum(1) - value
-    return value.to(problem.value_dtype), (batch, alphas)
+    return value.to(value_type(problem)), (batch, alphas)
 
 
 def backward(state: tuple[_Batch, Tensor], upstream: Tensor) -> tuple[Tensor, Tensor]:
@@ -95,11 +111,12 @@ def _softmax(scores: Tensor) -> Tensor:
 
 def viterbi(problem: Problem) -> Tensor:
     """See ``Backend.viterbi``."""
-    batch = _, table, mask, order, _ = _compact(problem)
-    alphas, totals = _sweep(batch, torch.amax)
+    batch = _compact(problem)
+    _, table, mask, order, _ = batch
+    alphas, totals = _sweep(batch, best=True)
     tags = torch.empty_like(order)
-    following = table[-1].expand(len(tags), -1)
-    for t in reversed(range(tags.shape[1])):
+    following = table[-1].expand(tags.shape[0], -1)
+    for t in range(tags.shape[1] - 1, -1, -1):
         tags[:, t] = (alphas[:, t] + following).argmax(1)
         following = table[:-2].T[tags[:, t]].where(mask[:, t, None], following)
     tags = tags.where(mask & totals.isfinite()[:, None], -1)
