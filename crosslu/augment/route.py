@@ -1,6 +1,6 @@
 """Labelled rows through one or two translations, with links back to where they began."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -10,6 +10,7 @@ from crosslu.align.projection import Links
 from crosslu.augment.boundaries import with_collocations, within_markers
 from crosslu.augment.edits import Row
 from crosslu.augment.faults import has_new_marks, is_loop
+from crosslu.augment.term_links import with_terms_linked
 from crosslu.core.limits import MAX_ALIGNED_TOKENS
 from crosslu.core.protocols import AnyAligner, AnyTranslator
 from crosslu.core.utterance import Utterance
@@ -17,6 +18,7 @@ from crosslu.mt.base import as_translator
 from crosslu.mt.calls import text_of, translate
 from crosslu.mt.copies import is_copy
 from crosslu.mt.marks import Marked, mark, slots_at, unmark
+from crosslu.mt.terms import Finder
 from crosslu.text.splitter import Splitter
 
 
@@ -44,9 +46,20 @@ class Route:
     splitter: Splitter
     filter: bool
     phrasal: frozenset[str]
+    terms: Mapping[str, str]  # The glossary's, for the second language.
 
     def follow(self, rows: list[Row], scheme: str | None, n_best: int) -> list[list[Outcome]]:
         """Return an outcome for each row: of the best translation, and of any next best ones."""
+        ranked = self._outcomes(rows, scheme, n_best)
+        is_round_trip = len(self.languages) > 2
+        finder = Finder((term, term if is_round_trip else new) for term, new in self.terms.items())
+        for outcomes in ranked if self.terms and scheme else ():
+            for (u, frame), outcome in zip(rows, outcomes, strict=True):
+                sides = u.tokens, frame.spans, outcome.utterance.tokens
+                outcome.links = with_terms_linked(outcome.links, *sides, finder)
+        return ranked
+
+    def _outcomes(self, rows: list[Row], scheme: str | None, n_best: int) -> list[list[Outcome]]:
         translator = as_translator(self.translator)
         can_mark = scheme and self.aligner is None and translator.carries_markers
         if can_mark and not any(u.columns or {*map(type, f.tags)} - {str} for u, f in rows):

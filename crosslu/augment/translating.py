@@ -37,7 +37,7 @@ from crosslu.core.parameters import as_list, check_number
 from crosslu.core.protocols import Annotations, AnyAligner, AnyTranslator, Texts
 from crosslu.core.utterance import Utterance
 from crosslu.mt.glossary import with_glossary
-from crosslu.mt.terms import Glossary, read_glossary
+from crosslu.mt.terms import Glossary, read_glossary, terms_for
 from crosslu.text.inputs import Batch, check_training
 from crosslu.utils.cache import keeping_text
 
@@ -106,12 +106,11 @@ class TranslatingAugmenter(Augmenter):
         values = Values(self.protect, self.substitute, self.names, labels.frames, splitter)
         work = _Work(rows, labels.scheme, n_variants, values, python_random(self.random_state))
         phrasal = phrasal_slots(rows if labels.scheme else [], function_words(originals))
+        means = translator, self.aligner, splitter, self.filter, phrasal
         made = [
             found
             for languages in routes
-            for found in self._make(
-                work, Route(languages, translator, self.aligner, splitter, self.filter, phrasal)
-            )
+            for found in self._make(work, Route(languages, *means, terms_for(terms, languages[1])))
         ]
         counts = work.counts
         report = AugmentationReport(

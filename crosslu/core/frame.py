@@ -133,8 +133,8 @@ class Hypothesis:
 def with_known_share(old: Hypothesis, share: float) -> Hypothesis:
     """Return a copy, several times sooner than ``dataclasses.replace`` does."""
     of_tags = old.frame, old.probability, old.span_confidences
-    rest = old.intent_confidence, old.span_translations, old.intent_ranking, old.familiarity
-    return Hypothesis(*of_tags, *rest, share)
+    rest = old.intent_confidence, old.span_translations, old.intent_ranking, old.familiarity, share
+    return Hypothesis(*of_tags + rest)
 
 
 def predicted_frame(tags: Sequence[Tag], intent: str | None = None) -> Frame:

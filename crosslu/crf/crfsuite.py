@@ -42,7 +42,7 @@ def train(data: TrainingSet, algorithm: str, options: dict[str, Any], strict: se
         raise InputError("CRFsuite takes no partial labels: use engine='native'.")
     names = list(map(str, range(len(features.vocabulary))))
     model = sklearn_crfsuite.CRF(algorithm, **options)
-    X = features[data.rows].as_dicts(names)
+    X: Any = features[data.rows].as_dicts(names)
     X = list(X) if options["verbose"] else X  # Its progress bar asks for a length.
     model.fit(X, [list(map(str, targets)) for targets in y])
     numbers = {name: int(name) for name in [*names, *map(str, range(len(data.labels)))]}

@@ -63,7 +63,8 @@ class TrainableCRF(FittedCRF):
         return TrainingSet.build(features, labels.frames, labels.scheme if self.constrain else None)
 
     def _trainer(self, data: TrainingSet) -> Trainer:
-        return Trainer(data, self.margin, *(getattr(self, name) for name in _SUPPORT), self.tie)
+        support = {name: getattr(self, name) for name in _SUPPORT}
+        return Trainer(data, self.margin, tie=self.tie, **support)
 
     def _stopping(self) -> Stopping:
         return Stopping(*(getattr(self, name) for name in _STOPPING))

@@ -87,7 +87,7 @@ class Trainer:
         """Minimise ``loss + c1 * sum(abs(w)) + c2 * sum(w ** 2)``."""
         ridge = self.parameters.shares * np.float32(2 * c2)
         groups = self.groups
-        sizes = None if groups is None else np.bincount(groups)
+        sizes = np.bincount([0] if groups is None else groups)
         floor = self.squares * (ridge + np.float32(0.1 * c1 + 1e-3 * self.mean_weight))
         is_due, matrices = itertools.cycle([True, False]), NO_MATRICES
 

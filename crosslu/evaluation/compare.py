@@ -22,7 +22,6 @@ from crosslu.evaluation.intervals import ratio
 from crosslu.evaluation.jobs import CROSS_VALIDATION, Job, run_jobs
 from crosslu.evaluation.learning_curve import learning_curve, with_labelled
 from crosslu.evaluation.perturbations import perturbed
-from crosslu.evaluation.run_cache import digest
 from crosslu.evaluation.runs import Data, Logs, Row, Run, Scores, Test, evenly, takes_logs
 from crosslu.evaluation.scoreboard import TestRows
 from crosslu.metrics.confidence_report import ConfidenceReport
@@ -30,6 +29,7 @@ from crosslu.metrics.frames import row_ratios
 from crosslu.tagger.estimator import parts_of
 from crosslu.tagger.folds import UtteranceFolds, group_folds, split_groups
 from crosslu.text.identity import content_of
+from crosslu.utils.digests import digest
 
 
 def compare(

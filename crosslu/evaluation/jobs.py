@@ -17,8 +17,8 @@ from sklearn.base import clone
 from crosslu.core.errors import CrossluError
 from crosslu.core.protocols import Model
 from crosslu.evaluation.parameter_files import files_to_send, receive
-from crosslu.evaluation.run_cache import keep_result, result_paths
-from crosslu.evaluation.runs import Data, Fold, Logs, Run, Test, measure
+from crosslu.evaluation.run_cache import fitted_once, keep_result, places_of
+from crosslu.evaluation.runs import Data, Fitted, Fold, Logs, Run, Test, measure, timed_fit
 from crosslu.evaluation.warm_up import warm_up
 from crosslu.utils.dask import check_scheduler, is_on_dask, shared
 from crosslu.utils.files import PathLike, user_path
@@ -53,12 +53,13 @@ def run_jobs(
 ) -> list[Result]:
     """Return the result of each job."""
     keys = [(job.model, job.fold, job.n_rows) for job in jobs]
-    paths = result_paths(keys, train, tests, logs, user_path(keep)) if keep else {}
+    paths = places_of(keys, train, tests, logs, user_path(keep)) if keep else {}
     results: dict[int, Result] = {}
-    for number, path in paths.items():
+    for number, (path, _) in paths.items():
         with suppress(Exception):  # Missing, or from other versions of the libraries.
             results[number] = pickle.loads(path.read_bytes())
     is_remote = is_on_dask()
+    model_paths = {} if is_remote else {number: places.model for number, places in paths.items()}
     packed: list[Job | bytes] = list(jobs)
     data: _Inputs | np.ndarray = (
         train,
@@ -87,12 +88,14 @@ def run_jobs(
             )
             with _workers_ignoring_interrupts():
                 done = parallel(
-                    work(k, packed[k], sent, is_remote) for k in numbers if k not in results
+                    work(k, packed[k], sent, is_remote, model_paths.get(k))
+                    for k in numbers
+                    if k not in results
                 )
             for number, result in done:
                 results[number] = result
                 is_kept = number in paths and not isinstance(result, str)
-                if is_kept and not keep_result(result, paths[number]):
+                if is_kept and not keep_result(result, paths[number].result):
                     paths.clear()
                 advance()
         except Exception as error:
@@ -125,7 +128,7 @@ def _workers_ignoring_interrupts() -> Iterator[None]:
 
 
 def _work(
-    number: int, sent: Job | bytes, data: _Inputs | np.ndarray, is_remote: bool
+    number: int, sent: Job | bytes, data: _Inputs | np.ndarray, is_remote: bool, kept: Path | None
 ) -> tuple[int, Result]:
     job = sent if isinstance(sent, Job) else pickle.loads(sent)
     train, tests, logs, files = pickle.loads(data.data) if isinstance(data, np.ndarray) else data
@@ -135,12 +138,16 @@ def _work(
         train, test = (([X[row] for row in rows], [y[row] for row in rows]) for rows in job.fold)
         tests = {CROSS_VALIDATION: test}
     with ExitStack() as stack:
-        try:
+
+        def fit() -> Fitted:
             model = clone(job.model)
             if is_remote:
                 receive(model, files, Path(stack.enter_context(tempfile.TemporaryDirectory())))
-            warm_up(model)
-            return number, measure(model, train, tests, logs)
+            return timed_fit(model, train, tests, logs)
+
+        try:
+            warm_up(job.model)
+            return number, measure(*fitted_once(fit, kept), tests)
         except Exception as error:
             return number, _reason(error)
 

@@ -1,4 +1,4 @@
-"""Where the result of a fit is kept."""
+"""Where a fitted model and its results are kept."""
 
 import inspect
 import os
@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 import joblib
@@ -17,22 +17,30 @@ from crosslu import __version__
 from crosslu.core.errors import CrossluError
 from crosslu.core.protocols import Model
 from crosslu.evaluation.parameter_files import named_paths
-from crosslu.evaluation.runs import Data, Fold, Logs, Test, takes_logs
+from crosslu.evaluation.runs import Data, Fitted, Fold, Logs, Test, takes_logs
 from crosslu.tagger.estimator import parts_of
+from crosslu.utils.digests import digest
 from crosslu.utils.files import replacing, user_path
 
 _LAYOUT = 3  # Of a kept result.
 
 
-def result_paths(
+class Places(NamedTuple):
+    """The files of a job. That of its model serves any tests, and a fold has none."""
+
+    result: Path
+    model: Path | None
+
+
+def places_of(
     jobs: Sequence[tuple[Model, Fold | None, int | None]],
     train: Data,
     tests: Mapping[str, Test],
     logs: Logs | None,
     keep: Path,
-) -> dict[int, Path]:
+) -> dict[int, Places]:
     """Name each result by all that it depends on. A job that cannot be hashed is not kept."""
-    paths: dict[int, Path] = {}
+    paths: dict[int, Places] = {}
     of_data = [digest(train), digest({name: _described(test) for name, test in tests.items()})]
     of_logs = digest(logs)
     for number, (model, fold, n_rows) in enumerate(jobs):
@@ -42,13 +50,12 @@ def result_paths(
         stamps = [(stat.st_size, stat.st_mtime_ns) for stat in stats]
         values = [v for part in parts_of(model) for v in part.get_params(deep=False).values()]
         code = [_described(f) for value in values for f in _functions_in(value)]
-        keys = [
-            digest((__version__, _LAYOUT, model, fold, n_rows, stamps, code)),
-            *[of_logs] * takes_logs(model),
-            *of_data[: 1 if fold else 2],
-        ]
+        of_job = digest((__version__, _LAYOUT, model, fold, n_rows, stamps, code))
+        keys = [of_job, *[of_logs] * takes_logs(model), *of_data[: 1 if fold else 2]]
         if all(keys):
-            paths[number] = keep / f"{joblib.hash(keys)}.pickle"
+            is_for_any_test = not (fold or takes_logs(model))  # Test rows are left out of logs.
+            fitted = keep / f"{joblib.hash(keys[:2])}.model.pickle" if is_for_any_test else None
+            paths[number] = Places(keep / f"{joblib.hash(keys)}.pickle", fitted)
     return paths
 
 
@@ -61,6 +68,18 @@ def keep_result(result: object, path: Path) -> bool:
         warnings.warn(f"Going on without keeping runs. {error}", stacklevel=1)
         return False
     return True
+
+
+def fitted_once(fit: Callable[[], Fitted], path: Path | None) -> Fitted:
+    """Return the model that is kept in a file, or else fit it, and keep it if that can be done."""
+    if path is None:
+        return fit()
+    with suppress(Exception):  # Missing, or from other versions of the libraries.
+        return pickle.loads(path.read_bytes())
+    fitted = fit()
+    with suppress(Exception), replacing(path) as file:  # A full disk, or a model of any class.
+        pickle.dump(fitted, file)
+    return fitted
 
 
 def _functions_in(value: object) -> list[Callable[..., Any]]:
@@ -96,11 +115,3 @@ def _described(test: Test) -> object:
         found += [function.__defaults__, function.__kwdefaults__]
         found.append(inspect.getsource(module or function))
     return found
-
-
-def digest(value: object) -> str:
-    """Return a hash of a value, or nothing if it cannot be pickled."""
-    try:
-        return joblib.hash(value)
-    except (pickle.PicklingError, AttributeError, TypeError, CrossluError):
-        return ""

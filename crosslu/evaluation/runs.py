@@ -98,10 +98,15 @@ def takes_logs(model: Model) -> bool:
     return any(isinstance(part, cl.SelfTraining) for part in parts_of(model))
 
 
-def measure(
-    model: Model, train: Data, tests: Mapping[str, Test], logs: Logs | None = None
-) -> dict[str, Run]:
-    """Fit a model, and return its run on each test. The caller knows their model and seed."""
+class Fitted(NamedTuple):
+    """A model after its fit, and what its runs on all tests share."""
+
+    model: Model
+    run: Run
+
+
+def timed_fit(model: Model, train: Data, tests: Mapping[str, Test], logs: Logs | None) -> Fitted:
+    """Fit a model. It learns from no log that is among the tests."""
     fit = model.fit
     if logs and takes_logs(model):
         tested = {
@@ -113,7 +118,12 @@ def measure(
         fit = partial(fit, unlabelled=unseen, lang=logs.lang)
     with keeping_text(True):
         _, fit_seconds = _timed(fit, *train)
-    fitted = Run("", "", None, {}, fit_seconds, 0.0, None, _size(model), curves=curves_of(model))
+    run = Run("", "", None, {}, fit_seconds, 0.0, None, _size(model), curves=curves_of(model))
+    return Fitted(model, run)
+
+
+def measure(model: Model, fitted: Run, tests: Mapping[str, Test]) -> dict[str, Run]:
+    """Return a fitted model's run on each test. The caller knows their model and seed."""
     results = {}
     for name, test in tests.items():
         if not callable(test):

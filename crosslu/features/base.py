@@ -16,6 +16,7 @@ from crosslu.features.token_features import TokenFeatures
 from crosslu.features.vocabulary import Columns, Template, Vocabulary
 from crosslu.persist.state import ensure
 from crosslu.tagger.estimator import TextEstimator
+from crosslu.tagger.reuse import once_in_a_search
 from crosslu.text.inputs import Batch, as_utterances, for_training, read_rows, split_as_labelled
 from crosslu.text.speller import Speller
 from crosslu.text.splitter import Splitter
@@ -65,11 +66,20 @@ class FeatureStep(TextEstimator, ABC):
             frames = labels.frames if labels.scheme else None
         self.splitter_ = X.splitter if type(X) is Batch else Splitter.learn(given, frames)
         utterances, readings = read_rows(given, self.splitter_, frames or ())
-        self.speller_ = Speller()
-        if self._normalises:
-            weighed = y if type(y) is Frames else frames
-            utterances, self.speller_ = for_training(utterances, weighed or ())
-        return replace(self._learn(utterances), utterances=given, readings=readings)
+        weighed, settings = (y if type(y) is Frames else frames) or (), self.get_params(deep=False)
+
+        def learn() -> tuple[dict[str, Any], TokenFeatures]:
+            rows, self.speller_ = utterances, Speller()
+            if self._normalises:
+                rows, self.speller_ = for_training(utterances, weighed)
+            features = self._learn(rows)
+            return {k: v for k, v in vars(self).items() if k not in settings}, features
+
+        fitted, features = once_in_a_search(
+            "features", learn, (type(self), settings), utterances, weighed, lambda r: r[1].nbytes
+        )
+        self.__dict__.update(fitted)
+        return replace(features, utterances=given, readings=readings)
 
     def transform(self, X: Texts) -> TokenFeatures:
         """Return the features of strings, token lists or utterances."""

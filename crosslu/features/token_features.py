@@ -115,6 +115,11 @@ class TokenFeatures:
         return csr_array((values, self.indices, indptr), (len(indptr) - 1, len(self.vocabulary)))
 
     @property
+    def nbytes(self) -> int:
+        """The size of the arrays."""
+        return sum(part.nbytes for part in vars(self).values() if isinstance(part, np.ndarray))
+
+    @property
     def lengths(self) -> np.ndarray:
         """The number of tokens in each sentence."""
         lengths = self.offsets[1:] - self.offsets[:-1]

@@ -112,7 +112,8 @@ class OnnxEncoder(Saved):
 
     def _run(self, windows: list[Window], names: list[str]) -> list[np.ndarray]:
         """Return ``[layer, piece, state]`` for each window. Those of one length run together."""
-        by_length, found = defaultdict(list), {}
+        by_length = defaultdict(list)
+        found: dict[int, np.ndarray] = {}
         for number, window in enumerate(windows):
             by_length[len(window.pieces)].append(number)
         runs = [

@@ -34,6 +34,7 @@ from crosslu.tagger.calibration.calibration import Calibration, Deferred, uncali
 from crosslu.tagger.calibration.twins import calibrate_by_twins, check_off_topic
 from crosslu.tagger.estimator import parts_of
 from crosslu.tagger.inference import speller_of
+from crosslu.tagger.reuse import once_in_a_search
 from crosslu.tagger.wrapper import Wrapper
 from crosslu.text.inputs import like
 from crosslu.utils.consent import Connecting
@@ -139,7 +140,8 @@ class JointTagger(Connecting, Wrapper):
         choice = chosen_encoder(self.encoder, utterances)
         encoder = None if choice is None else FrozenEncoder.of(choice, self._may_connect)
         lists = self._hand_down(tagger, choice if tag_set(frames) - {OUTSIDE} else None)
-        classifier = fit_classifier(self.classifier, utterances, frames, encoder)
+        fit = partial(fit_classifier, self.classifier, utterances, frames, encoder)
+        classifier = once_in_a_search("intents", fit, (self.classifier, choice), utterances, frames)
         if lists:
             new = ListValues(lists).augment(utterances, frames)
             utterances, frames = like(utterances, [*utterances, *new.X]), [*frames, *new.y]

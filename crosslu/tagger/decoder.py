@@ -79,7 +79,8 @@ class Decoder:
         for path, own in zip(paths, totals, strict=True):
             if not (rows := [row for row, total in enumerate(own) if total > -math.inf]):
                 break
-            tags, ends, cuts = self.labels[path].tolist(), [], [0]
+            tags, cuts = self.labels[path].tolist(), [0]
+            ends: list[int] = []
             frames = [predicted_frame(tags[bounds[row] : bounds[row + 1]]) for row in rows]
             for row, frame in zip(rows, frames, strict=True):
                 for _, start, end in frame.spans:
@@ -106,7 +107,7 @@ class Decoder:
     @cached_property
     def _siblings(self) -> np.ndarray:
         """For each BIO label, the numbers of its slot's ``B-`` and ``I-`` tags, or -1."""
-        labels = self.labels if self.scheme == "bio" else []
+        labels: list[str] = self.labels.tolist() if self.scheme == "bio" else []
         numbers = [self.numbers.get(prefix + label[1:], -1) for label in labels for prefix in "BI"]
         return np.array(numbers, np.intp).reshape(-1, 2)
 

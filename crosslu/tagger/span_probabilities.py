@@ -44,7 +44,7 @@ def fill_span_probabilities(
         first, last = ends[2 * span], ends[2 * span + 1] - 1
         total = np.float64(cells[MARGINALS, first, path[first]])
         if len(siblings):
-            begin, inside, total = siblings[path[first], 0], siblings[path[first], 1], 0.0
+            begin, inside, total = siblings[path[first], 0], siblings[path[first], 1], np.float64(0)
             for kind in range(2):  # An I- tag that continues nothing also begins a span.
                 head = siblings[path[first], kind]
                 chance = np.float64(cells[MARGINALS, first, head]) if head >= 0 else 0.0

@@ -34,7 +34,7 @@ class Draft:
     def sub(self, pattern: Any, new: str | Callable[[str], str]) -> None:
         """Replace each match of a regular expression."""
         if edits := [
-            (*match.span(), text)
+            (match.start(), match.end(), text)
             for match in pattern.finditer(self.text)
             if (text := new if isinstance(new, str) else new(match[0])) != match[0]
         ]:

@@ -23,8 +23,9 @@ from crosslu.persist.registry import register
 from crosslu.tagger.calibration.calibration import UNSTATED, Calibration
 from crosslu.tagger.calibration.foreign import TRANSLATED_TRAINING, for_other_languages
 from crosslu.tagger.estimator import parts_of
+from crosslu.tagger.reuse import once_in_a_search
 from crosslu.tagger.wrapper import Wrapper
-from crosslu.text.inputs import Batch, check_training, splitter_in
+from crosslu.text.inputs import Batch, check_training, like, splitter_in
 
 
 @register("MultiStyle")
@@ -95,7 +96,20 @@ class MultiStyle(Wrapper):
 
     def learn(self, utterances: list[Utterance], frames: list[Frame], **fit_params: Any) -> None:
         """Augment, then fit a clone of the estimator, which gets any ``X_val`` and ``y_val``."""
-        augmenters, splitter = self._check_parameters(), splitter_in(utterances)
+        augmenters = self._check_parameters()
+        settings = self.get_params(deep=False) | {"estimator": None}
+        X_all, y_all, reports, factors = once_in_a_search(
+            "rows", lambda: self._rows(augmenters, utterances, frames), settings, utterances, frames
+        )
+        rows = like(X_all, X_all), list(y_all)
+        self.estimator_ = clone(self.estimator).fit(*rows, **fit_params)
+        self.reports_, self.target_weights_ = reports, factors
+
+    def _rows(
+        self, augmenters: list[Augmenter], utterances: list[Utterance], frames: list[Frame]
+    ) -> tuple[Batch, list[Frame], list[AugmentationReport], dict[str, float]]:
+        """Return all the training rows, with the reports and the weights of the targets."""
+        splitter = splitter_in(utterances)
         taken = {frame.group for frame in frames}
         free = (group for group in range(len(utterances) + len(taken)) if group not in taken)
         frames = [
@@ -143,8 +157,7 @@ class MultiStyle(Wrapper):
         if not X_all:
             detail = "; ".join(map(str, reports)) or "ratio is 0"
             raise InputError(f"No rows are left to train on ({detail}): use keep_clean=True.")
-        self.estimator_ = clone(self.estimator).fit(Batch(X_all, splitter), y_all, **fit_params)
-        self.reports_, self.target_weights_ = reports, factors
+        return Batch(X_all, splitter), y_all, reports, factors
 
     def children(self) -> list[Model]:
         return [self.estimator_]

@@ -159,5 +159,5 @@ def _label(paths: list[Hypothesis]) -> Frame:
     rivals = [
         path.frame.tags for path in paths if path.probability >= _RIVAL * paths[0].probability
     ]
-    tags = [set(own) if len(set(own)) > 1 else own[0] for own in zip(*rivals, strict=True)]
+    tags = [frozenset(own) if len(set(own)) > 1 else own[0] for own in zip(*rivals, strict=True)]
     return Frame(tags, paths[0].frame.intent)

@@ -32,6 +32,7 @@ from crosslu.persist.state import Role, ensure
 from crosslu.tagger.calibration.calibration import UNSTATED, Calibration
 from crosslu.tagger.calibration.foreign import TRANSLATED_INPUT, for_other_languages
 from crosslu.tagger.estimator import parts_of
+from crosslu.tagger.reuse import once_in_a_search
 from crosslu.tagger.wrapper import Wrapper
 from crosslu.text.conventions import CLOSING
 from crosslu.text.folding import unaccented
@@ -148,7 +149,13 @@ class TranslateTest(Wrapper):
         texts = list(dict.fromkeys(usable))
         texts = texts[:: -(-len(texts) // _MOST_PAIRS) or 1]
         self.codes_ = languages
-        learned = {lang: self._learn_language(texts, lang) for lang in languages}
+        learned = once_in_a_search(
+            "aligners",
+            lambda: {lang: self._learn_language(texts, lang) for lang in languages},
+            (self.translator, self.aligner, self.terms_, primary, languages),
+            utterances,
+            frames,
+        )
         self.aligners_ = {lang: aligner for lang, (aligner, _) in learned.items()}
         self.spellers_ = {lang: speller for lang, (_, speller) in learned.items()}
         self.takes_any_language_, self.bridging_, self.texts_ = not languages, BRIDGING, []

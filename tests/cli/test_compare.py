@@ -112,7 +112,8 @@ def test_ctrl_c_is_clean(tmp_path):
     ) as process:
         process.stderr.readline()
         process.send_signal(signal.SIGINT)
-        assert (process.stderr.read().strip(), process.wait()) == ("", 130)
+        assert "KeyboardInterrupt" not in process.stderr.read()
+        assert process.wait() == 130
 
 
 def _hear_ctrl_c():

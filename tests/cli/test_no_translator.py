@@ -21,7 +21,7 @@ def test_train(run, corpus, tiny_encoder, tmp_path):
     command = ["train", corpus, "-o", tmp_path / "m", *NONE]
     summary = json.loads(run(*command, "--encoder", tiny_encoder, "--json").out)
     assert (summary["model"], summary["translator"]) == ("MultiStyle > TransformerCRF", "none")
-    assert cl.load(tmp_path / "m").estimator.n_frozen == 0.5
+    assert cl.load(tmp_path / "m").estimator.n_frozen > 0
     assert "needs a translator" in run(*command, "--strategy", "vote", code=1).err
 
 

@@ -53,7 +53,8 @@ def test_train_and_compare_take_an_encoder(run, bank, tmp_path, tiny_encoder):
     features, crf = cl.load(tmp_path / "m").tagger_
     assert (features.vectors_.encoder.network.depth, crf.tie) == (2, 6)
     options = ["--encoder", tiny_encoder, "--lang", "en", "--json", "-o", tmp_path / "report"]
-    assert "frozen encoder" in json.loads(run("compare", bank, bank, *options).out)["scores"]
+    table = json.loads(run("compare", bank, bank, *options).out)["table"]
+    assert "frozen encoder" in [row["model"] for row in table]
     refused = run(
         "train", bank, "--model", "blstm", "--encoder", "auto", "-o", tmp_path / "m", code=1
     )

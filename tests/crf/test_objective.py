@@ -1,6 +1,7 @@
 """The objective and its optimum, against enumeration and against CRFsuite."""
 
 from functools import partial
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -70,8 +71,12 @@ def test_loss_and_gradient_equal_enumeration(
     objective = Objective(data, parameters, margin)
     # Multiples of 1/64 keep the steps below exact in float32.
     vector = (rng.normal(size=len(parameters)) * scale * 64).round().astype(np.float32) / 64
+    objective._redo = redo = Mock(wraps=objective._redo)
     loss, gradient = objective(vector)
-    assert objective.doubtful.any() == (scale > 1)
+    assert redo.called == (scale > 1)
+    blocks = np.array_split(rng.permutation(len(objective.plan.lengths)), 2)
+    batches = [objective.batch_gradient(vector, np.sort(some)) for some in blocks]
+    assert sum(batches) == pytest.approx(gradient, abs=1e-4)
     if scale == 1:
         assert bool(len(objective._move_to(vector)[1].forward.pointers)) != dense
     truth = partial(enumerated_loss, data, frames, parameters, margin)

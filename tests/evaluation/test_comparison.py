@@ -240,3 +240,12 @@ def test_scoring_fills_the_translation_cache_and_latency_does_without_it():
         assert not cl.compare(models, toy_corpus(12), {"t": test}).failures
         counts.append(asked.count("hacia lima"))
     assert counts == [3, 2]
+
+
+def test_a_new_test_set_needs_no_new_fit(tmp_path, monkeypatch):
+    models = {"m": cl.JointTagger()}
+    first = cl.compare(models, TRAIN, {"t": TEST}, keep=tmp_path)
+    monkeypatch.setattr(cl.JointTagger, "learn", None)
+    second = cl.compare(models, TRAIN, {"t": TEST, "own": TRAIN}, keep=tmp_path)
+    assert not second.failures
+    assert [run.fit_seconds for run in second.runs] == [first.runs[0].fit_seconds] * 2

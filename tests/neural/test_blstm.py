@@ -13,6 +13,7 @@ from crosslu.core.tags import respell
 from crosslu.neural.blstm.encoders import BLSTM, CharCNN
 from crosslu.neural.dropout import Noise
 from crosslu.neural.training import stepper, trainer
+from crosslu.tagger.calibration.calibration import uncalibrated
 from crosslu.tagger.folds import hold_out
 from tests.toy import Mirror, toy_corpus
 
@@ -115,9 +116,8 @@ def test_a_word_dimension_for_each_language():
 
 def test_words_outside_training_keep_their_vectors_up_to_the_limit(tmp_path):
     path = write_vectors(tmp_path / "v.txt", ["quito", "Bern", "tokyo", "oslo"])
-    model = small(vectors={"en": path}, max_other_words=2, char_encoder=None, max_epochs=2).fit(
-        X, y
-    )
+    options = {"char_encoder": None, "shortcuts": False, "max_epochs": 2}
+    model = small(vectors={"en": path}, max_other_words=2, **options).fit(X, y)
     pretrained = np.loadtxt(path, usecols=range(1, 5))
     path.unlink()
     assert_allclose(model.weights_["branches.0.other_words"], pretrained[:2], rtol=1e-6)
@@ -202,6 +202,7 @@ def test_a_warm_start_keeps_what_it_knew_and_takes_in_more():
 
 
 @pytest.mark.parametrize("optimizer", ["adam", "sgd"])
+@uncalibrated()
 def test_an_interrupted_fit_resumes_to_the_same_weights(tmp_path, monkeypatch, optimizer):
     options = {"max_epochs": 4, "validation_fraction": 0.2, "optimizer": optimizer}
     whole, begin, epochs = small(**options).fit(X, y), stepper.Stepper.begin_epoch, []
@@ -311,6 +312,7 @@ def test_it_says_when_nothing_can_be_held_out():
         small(validation_fraction=0.2, max_epochs=1).fit(X, [replace(f, group=0) for f in y])
 
 
+@uncalibrated()
 def test_no_momentum_becomes_denormal(monkeypatch):
     from crosslu.neural.training.stepper import Stepper
 

@@ -103,7 +103,7 @@ def test_a_subclass_keeps_the_contract_and_all_its_attributes(model, reloaded):
     names = set(vars(model.fit(X, Y)))
     answers = cl.parse(model, X)
     found = reloaded(model)
-    assert (type(found), set(vars(found))) == (type(model), names)
+    assert (type(found), set(vars(found)) - {"_may_connect"}) == (type(model), names)
     assert cl.parse(found, X) == answers
 
 

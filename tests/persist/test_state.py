@@ -78,8 +78,8 @@ def test_an_edited_state_is_refused(name, opened, loads):
             for what, node["state"] in edits_of(state):
                 accepted += [f"{kind}: {what}"] * loads(file)
             node["state"] = state
-    # scikit-learn checks these parameters, and only fitting uses them.
-    lenient = re.compile(r"(CRFCV: (cv|scoring)|SparseSVC: \w+[^_]) retyped")
+    # Only fitting uses these parameters. scikit-learn checks them, or they may be any text.
+    lenient = re.compile(r"(CRFCV: (cv|scoring)|JointTagger: encoder|SparseSVC: \w+[^_]) retyped")
     assert [what for what in accepted if not lenient.fullmatch(what)] == []
 
 

@@ -1,6 +1,5 @@
 """Held-out answers from twins: copies of a model that are fitted to a part of its rows."""
 
-import inspect
 import warnings
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
@@ -21,6 +20,7 @@ from crosslu.tagger.calibration.calibration import (
     uncalibrated,
 )
 from crosslu.tagger.folds import Row, split_groups
+from crosslu.tagger.reuse import is_in_a_job
 from crosslu.text.inputs import like
 from crosslu.utils.progress import task
 
@@ -48,11 +48,11 @@ def calibrate_by_twins(
     """
     weighted = np.flatnonzero([frame.weight for frame in frames])
     most = max(_TWIN_ROWS, round(_TWIN_SHARE * len(weighted)))
-    rows = weighted[_sample([frames[row] for row in weighted], most + MOST_HELD_OUT)]
+    rows = weighted[_sample([frames[row] for row in weighted.tolist()], most + MOST_HELD_OUT)]
     sample = _take(X, rows), [frames[row] for row in rows]
     share = len(rows) / len(weighted)
     fit = partial(_fit, clone(model), *sample, share, most, n_folds, identities, off_topic)
-    return Deferred(fit) if defer or _is_in_a_job() else fit()
+    return Deferred(fit) if defer or is_in_a_job() else fit()
 
 
 def held_out_answers(model: Any, X: Any, frames: Sequence[Frame]) -> list[HeldOut]:
@@ -130,7 +130,8 @@ def _places(groups: np.ndarray, frames: Sequence[Frame]) -> np.ndarray:
     _, firsts, numbers = np.unique(groups, return_index=True, return_inverse=True)
     codes: dict[str | None, int] = {}
     intents = [codes.setdefault(frames[row].intent, len(codes)) for row in firsts.tolist()]
-    return np.lexsort((np.random.default_rng(0).random(len(firsts)), intents)).argsort()[numbers]
+    draws = np.random.default_rng(0).random(len(firsts))
+    return np.lexsort((draws, np.array(intents))).argsort()[numbers]
 
 
 def _every(places: np.ndarray, share: float) -> np.ndarray:
@@ -140,10 +141,3 @@ def _every(places: np.ndarray, share: float) -> np.ndarray:
 
 def _take(X: Any, rows: np.ndarray) -> Any:
     return like(X, [X[row] for row in rows.tolist()]) if isinstance(X, list) else X[rows]
-
-
-def _is_in_a_job() -> bool:
-    frame = inspect.currentframe()
-    while frame is not None and frame.f_globals.get("__name__") != "sklearn.utils.parallel":
-        frame = frame.f_back
-    return frame is not None
