@@ -218,9 +218,9 @@ class JointTagger(Connecting, Wrapper):
     ) -> Calibration | Deferred:
         return calibrate_by_twins(self, utterances, frames, self.off_topic)
 
-    def _known_shares(self, rows: list[Utterance]) -> list[float] | None:
+    def _known_shares(self, rows: list[Utterance]) -> list[float]:
         if isinstance(self.classifier_, Blend):  # Which reads new words, and other languages.
-            return None
+            return [0.0] * len(rows)
         return list(map(speller_of(self.tagger_).known_share, rows))
 
     def _classify(self, utterances: list[Utterance]) -> tuple[list[Utterance], list[IntentRanking]]:

@@ -165,3 +165,9 @@ def test_the_words_of_a_name():
     names = ["AddToPlaylist", "IN:GET_WEATHER", "faq/askSMSCost2", "查天气", "17"]
     words = ["add to playlist", "in get weather", "faq ask sms cost", "查天气", ""]
     assert list(map(words_of_name, names)) == words
+
+
+def test_a_model_with_an_encoder_understands_rows_like_its_own(tiny_encoder):
+    X, y = toy_corpus(120)
+    model = cl.JointTagger(encoder=tiny_encoder).fit(X[:80], y[:80])
+    assert sum(answer.understood for answer in cl.parse(model, X[80:])) >= 36
