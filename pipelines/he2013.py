@@ -100,11 +100,11 @@ class Experiments:
         cells: dict[str, list[Any]] = {"trip": [], "test": [None, None]}
         for corpus in ("atis", "fb_mtod", "massive"):
             try:
-                cells["trip"].append(100 * (TRIP.augment(*self.train(corpus)).report.bleu or 0))
+                cells["trip"].append(TRIP.augment(*self.train(corpus)).report.bleu)
                 if corpus == "massive":  # The one whose test sets are parallel.
                     english, spanish = (corpora.load(corpus, "test", x)[0] for x in ("en", "es"))
                     texts = MT.translate(list(map(text_of, spanish)), "es", "en")
-                    cells["test"].append(100 * corpus_bleu(list(map(cl.tokenize, texts)), english))
+                    cells["test"].append(corpus_bleu(list(map(cl.tokenize, texts)), english))
             except corpora.Unavailable:
                 cells["trip"].append(None)
         return [
@@ -143,7 +143,7 @@ def main() -> None:
 
     header = ["Data", "Paper", "ATIS", "fb_mtod", "MASSIVE"]
     print(
-        "Table 1: BLEU\n\n" + tabulate(experiments.bleu(), header, "github", ".1f", missingval="-")
+        "Table 1: BLEU\n\n" + tabulate(experiments.bleu(), header, "github", ".3f", missingval="-")
     )
     fb, massive = (
         experiments.run(

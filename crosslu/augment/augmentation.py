@@ -12,7 +12,7 @@ from crosslu.persist.registry import register
 from crosslu.persist.state import Role, Saved
 
 MOST_VARIANTS = 64
-_MOST_SCORED = 50_000
+_MOST_SCORED = 10_000
 
 
 @register("AugmentationReport")
@@ -30,7 +30,7 @@ class AugmentationReport(Saved):
         By reason: "empty", "loop", "unknown_token" and "lost_slot".
     bleu : float or None
         sacrebleu's BLEU of all outputs against their sources, from 0 to 1, ignoring case.
-        Past 50,000 rows, of an even sample. ``None`` where they are in different languages.
+        Past 10,000 rows, of an even sample. ``None`` where they are in different languages.
     n_copied : int
         Rows that the translator handed back untranslated. They raise the BLEU.
     n_variants : int

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import joblib
 import numpy as np
 
+from crosslu.chain.jit import kernel
 from crosslu.crf.lbfgs import dot, iterates
 from crosslu.crf.objective import Map, Objective
 from crosslu.crf.parameters import Parameters
@@ -140,12 +141,17 @@ class Trainer:
         """
         features, squares = self.data.features, np.ones(len(self.parameters), np.float32)
         if features.values is not None:
-            size = len(features.vocabulary)
-            sums = np.bincount(features.indices, features.values**2, size)
-            means = (
-                sums
-                / _LARGEST_USUAL_VALUE**2
-                / np.bincount(features.indices, minlength=size).clip(min=1)
-            )
+            sums, counts = _sum_squares(features.indices, features.values, len(features.vocabulary))
+            means = sums / _LARGEST_USUAL_VALUE**2 / counts.clip(min=1)
             squares[: len(self.parameters.labels)] = means[self.parameters.owners].clip(min=1)
         return squares
+
+
+@kernel
+def _sum_squares(indices: np.ndarray, values: np.ndarray, size: int) -> np.ndarray:
+    """Return each feature's sum of squared values, and its count."""
+    totals = np.zeros((size, 2))
+    for k in range(len(indices)):
+        totals[indices[k], 0] += values[k] ** 2
+        totals[indices[k], 1] += 1
+    return totals.T

@@ -28,7 +28,7 @@ SHARPNESS = 4.0  # Logits for each unit of an SVM's margin; gave the best held-o
 
 def default_classifier() -> Pipeline:
     """Return a linear SVM over word and character n-grams."""
-    machine = SparseSVC(C=2.0, random_state=0, max_iter=10_000)
+    machine = SparseSVC(C=2.0, tol=0.1, random_state=0, max_iter=10_000)
     return Pipeline([("sentencefeatures", SentenceFeatures()), ("linearsvc", machine)])
 
 
