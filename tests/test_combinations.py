@@ -16,6 +16,7 @@ TAGGERS = {
     "crf": make_pipeline(cl.WindowFeatures(), cl.CRF()),
     "crfcv": make_pipeline(cl.WindowFeatures(), cl.CRFCV([0.1, 1], 2)),
     "joint": cl.JointTagger(),
+    "frozen": cl.JointTagger(encoder="tiny"),
     "blstm": cl.BLSTMCRF(
         hidden_size=16, n_filters=8, max_epochs=8, batch_size=8, learning_rate=0.03
     ),
@@ -27,9 +28,14 @@ WRAPPERS = {
     ),
     "translate_test": lambda tagger: cl.TranslateTest(tagger, Mirror(), languages=["xx"]),
     "joint": cl.JointTagger,
+    "ported": lambda tagger: cl.make_ported(Mirror(), "xx", tagger),
+    "resolver": lambda tagger: cl.ValueResolver(tagger, {"day": {"now": ["today"]}}),
+    "student": lambda tagger: cl.SelfTraining(tagger, cl.make_ported(Mirror(), "xx")),
     "voting": lambda tagger: cl.VotingTagger([tagger, cl.JointTagger()]),
 }
+PORTING = ("multistyle", "translate_test", "ported", "student")
 X, y = toy_corpus(40)
+NEW = toy_corpus(30, seed=1)
 TEXTS = [*X[:4], *mirrored(X[:4], y[:4])[0], "Will it rain in Lima?", ""]
 
 
@@ -37,11 +43,15 @@ TEXTS = [*X[:4], *mirrored(X[:4], y[:4])[0], "Will it rain in Lima?", ""]
 @pytest.mark.parametrize("name", TAGGERS)
 def test_searched_saved_and_shared(name, wrapper, tiny_encoder, tmp_path):
     tagger = clone(TAGGERS[name])
-    model = WRAPPERS[wrapper](
-        tagger.set_params(model=tiny_encoder) if name == "transformer" else tagger
+    tagger.set_params(
+        **{key: tiny_encoder for key, v in tagger.get_params().items() if v == "tiny"}
     )
+    model = WRAPPERS[wrapper](tagger)
     search = GridSearchCV(model, {}, cv=cl.UtteranceFolds(2), n_jobs=2, error_score="raise")
-    assert search.fit(X, y).best_score_ > 0.3
+    logs = {"unlabelled": mirrored(*toy_corpus(50, seed=2))[0]} if wrapper == "student" else {}
+    assert search.fit(X, y, **logs).best_score_ > 0.3
+    assert search.score(*NEW) > 0.7
+    assert (search.score(*mirrored(*NEW)) > 0.6) == (wrapper in PORTING)
     cl.save(search, tmp_path / "model")
     loaded = cl.load(tmp_path / "model", translator=Mirror())
     with ThreadPoolExecutor(4) as pool:
@@ -67,7 +77,7 @@ def leaks(model, X, y):
 @pytest.mark.parametrize("wrapper", ["multistyle", "translate_test", "ported"])
 def test_no_test_row_or_copy_of_one_reaches_training(wrapper):
     frames = [replace(f, intent="-".join(u.tokens)) for u, f in zip(X, y, strict=True)]
-    model = WRAPPERS.get(wrapper, lambda tagger: cl.make_ported(Mirror(), "xx", tagger))(Witness())
+    model = WRAPPERS[wrapper](Witness())
     search = GridSearchCV(model, {}, scoring=leaks, cv=cl.UtteranceFolds(3), n_jobs=2).fit(
         X, frames
     )

@@ -31,7 +31,7 @@ MAY_IMPORT = {
     "serving": f"{TAGGERS} __version__ corpora.lexicon transfer",
     "evaluation": f"{TAGGERS} crosslu __version__",
     "cli": f"{TAGGERS} crosslu __version__ corpora crf intents transfer evaluation values"
-    " features.patterns labelling serving",
+    " features.patterns hub.frozen labelling serving",
 }
 
 

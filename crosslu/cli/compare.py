@@ -29,7 +29,11 @@ def compare(
     to: Annotated[str | None, Option(help="Compare the ways into this language.")] = None,
     model: Annotated[list[flags.Model] | None, Option(help="A kind of tagger to add.")] = None,
     encoder: Annotated[
-        str | None, Option(metavar="auto|NAME", help="Add a model with this frozen encoder.")
+        str | None,
+        Option(
+            metavar="auto|none|NAME",
+            help="Add a model with this frozen encoder. A small corpus gets one.",
+        ),
     ] = None,
     translator: flags.Translator = "auto",
     mt_model: flags.MtModel = None,
@@ -55,7 +59,7 @@ def compare(
       crosslu compare experiment.toml -o report/
       crosslu compare train.conll es_test.conll --lang en --to es
     """
-    from crosslu.cli import target_files
+    from crosslu.cli import advice, target_files
     from crosslu.cli.experiments import load_experiment, make_experiment
     from crosslu.evaluation.comparison import REPORT_FILES, write_report
     from crosslu.utils.cache import cache_folder
@@ -66,6 +70,7 @@ def compare(
         raise InputError(f"{output} is a file: give a folder for the report.")
     options: dict[str, Any] = {"lang": lang, "mt_model": mt_model, "mt_url": mt_url}
     options |= {"glossary": glossary and str(glossary), "protect": flags.split_commas(protect)}
+    models: dict[str, dict[str, Any]] = {}
     if files[0].lower().endswith(".toml"):
         if (
             files[1:]
@@ -93,9 +98,15 @@ def compare(
         tests = _tests(files[1:] or files[:1] * bool(test_split), how | {"split": test_split}, to)
         settings = _given(train=train, tests=tests, translator=translator, **options)
         models = _models(to, model or [], translator)
-        if encoder:
-            models["frozen encoder"] = _given(model="crf", encoder=encoder, to=to)
-        experiment = make_experiment(settings | {"models": models}, Path())
+
+        def with_encoder(X: list[crosslu.Utterance]) -> dict[str, dict[str, Any]]:
+            if (encoder or translator != "none") and (
+                chosen := advice.choose_encoder(encoder, X, bool(to))
+            ):
+                models["frozen encoder"] = _given(model="crf", encoder=chosen, to=to)
+            return models
+
+        experiment = make_experiment(settings | {"models": models}, Path(), with_encoder)
         targets = [to] if to else []
         main = None if allow_new_labels else experiment.train[1]
         if parts := target_files.labelled(labelled, targets, reading, main):
@@ -116,10 +127,14 @@ def compare(
             n_jobs=jobs, keep=keep, perturb=perturb, **{"seeds": range(seeds)} if seeds else {}
         )
     page = write_report(result, output)
+    way = _given(translator=translator != "auto" and translator)
+    best = advice.best_model(
+        result, {name: own | way if "to" in own else own for name, own in models.items()}
+    )
     print(
         flags.json_line(result.to_dict() | {"report": str(page)})
         if as_json
-        else f"{result}\n\nReport: {page}"
+        else "\n\n".join(filter(None, [str(result), best, f"Report: {page}"]))
     )
     if result.failures:
         raise Exit(1)

@@ -34,13 +34,13 @@ def demo(
         f"Trained just now on {sizes['train']} English utterances, and on none in Spanish.\n"
         "The corpus is model-written and model-labelled. Its translations are recorded from\n"
         "Apertium, so that the demo runs without it; all else is computed.\n\n"
-        f"The round trip through Spanish kept {trip['n_kept']} rows, at BLEU {trip['bleu']:.2f}."
+        f"The round trip through Spanish kept {trip['n_kept']} rows, at BLEU {trip['bleu']:.3f}."
     )
     for parse in summary["parses"]:
         print(f"\n{parse['text']}\n  intent: {parse['intent']} ({parse['confidence']:.2f})")
         for slot in parse["slots"]:
             print(f"  {slot['name']}: {slot['value']} ({slot['confidence']:.2f})")
-    print(f"\nA feature CRF, trained clean and with round-trip noise (multi-style):\n\n{result}")
+    print(f"\nThose answers are the vote's, which is the default. Beside the others:\n\n{result}")
     if neural and not is_installed("torch"):
         print('To compare a BLSTM-CRF too, run pip install ".[neural]".')
     print(f"\nReport: {page}")

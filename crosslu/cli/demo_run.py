@@ -2,10 +2,11 @@
 
 from importlib.metadata import files
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import crosslu as cl
 from crosslu.core.errors import InputError
+from crosslu.tagger.inference import taggers_in
 from crosslu.utils.optional import is_installed
 
 SENTENCES = [
@@ -14,7 +15,7 @@ SENTENCES = [
     "Apaga las luces de la cocina",
 ]
 RECORDING = "apertium.tsv"
-_EPOCHS = 30
+_EPOCHS = 8
 
 
 def data_file(name: str) -> Path:
@@ -34,19 +35,24 @@ def run_demo(translator: Any = None, neural: bool = True) -> tuple[dict[str, Any
     tests = {
         lang: cl.load_corpus(data_file(f"{lang}_test.tsv"), lang=lang) for lang in ("es", "en")
     }
-    trip = cl.RoundTrip(translator, pivot="es")
-    inner = {"clean": cl.JointTagger(), "multi-style": cl.MultiStyle(cl.JointTagger(), trip)}
+    model = cl.make_ported(translator, "es").fit(*train)
+    models = {
+        "translate-test": cl.TranslateTest(cl.JointTagger(), translator),
+        "with round trip": cl.make_ported(translator, "es", strategy="test"),
+        "translate-train": cl.make_ported(translator, "es", strategy="train"),
+        "vote": model,
+    }
     if neural and is_installed("torch"):
-        inner["BLSTM-CRF, multi-style"] = cl.MultiStyle(cl.BLSTMCRF(max_epochs=_EPOCHS), trip)
-    models = {name: cl.TranslateTest(estimator, translator) for name, estimator in inner.items()}
-    model = models["multi-style"].fit(*train)
+        network = cl.BLSTMCRF(max_epochs=_EPOCHS)
+        models["translate-train, blstm"] = cl.make_ported(translator, "es", network, "train")
     result = cl.compare(models, train, tests)
     scores: dict[str, Any] = {}
     for run in result.runs:
         scores.setdefault(run.model, {})[run.test] = run.scores
+    *_, with_round_trip = (t for t in taggers_in(model) if isinstance(t, cl.MultiStyle))
     summary = {
         "utterances": {"train": len(train[0])} | {lang: len(y) for lang, (_, y) in tests.items()},
-        "round_trip": cast(cl.MultiStyle, model.estimator_).reports_[0].to_dict(),
+        "round_trip": with_round_trip.reports_[0].to_dict(),
         "scores": scores,
         "parses": [parse.to_dict() for parse in cl.parse(model, SENTENCES, lang="es")],
     }

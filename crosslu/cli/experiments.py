@@ -3,7 +3,7 @@
 import difflib
 import tomllib
 import warnings
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from functools import partial
@@ -74,8 +74,15 @@ def load_experiment(path: Path) -> Experiment:
     return experiment
 
 
-def make_experiment(settings: Mapping[str, Any], folder: Path) -> Experiment:
-    """Check the settings, read the corpora, and build the models."""
+def make_experiment(
+    settings: Mapping[str, Any],
+    folder: Path,
+    models_for: Callable[[list[cl.Utterance]], Mapping[str, Any]] | None = None,
+) -> Experiment:
+    """Check the settings, read the corpora, and build the models.
+
+    ``models_for`` may choose the models' settings anew, given the training rows.
+    """
     _check(settings, _EXPERIMENT, required=("train", "models"))
     for name, model in settings["models"].items():
         with _within(f"models.{name}"):
@@ -83,6 +90,8 @@ def make_experiment(settings: Mapping[str, Any], folder: Path) -> Experiment:
     inputs: list[Path] = []
     with _within("train"):
         train, corpora = _corpus(settings["train"], settings.get("lang"), folder, inputs)
+    if models_for:
+        settings = {**settings, "models": models_for(train[0])}
     tests, models = {}, {}
     keys = [(model, key) for model in settings["models"].values() for key in _INTO]
     targets = sorted({str(code) for model, key in keys for code in as_list(model.get(key, []))})

@@ -38,6 +38,7 @@ def make_model(
     ``zero_shot`` says that it is to be ported with no translator, which is for the last of them.
     A model that ``is_ported`` takes "auto" for the multilingual encoder.
     """
+    encoder = None if encoder == "none" else encoder
     kind = kind or ("transformer" if zero_shot else "crf")
     check_choice("The model", kind, ("crf", "blstm", "transformer"))
     for option, value, owner in (

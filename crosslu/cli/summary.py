@@ -3,6 +3,7 @@
 from typing import Any
 
 from crosslu.crf.fitted import FittedCRF
+from crosslu.intents.joint import JointTagger
 from crosslu.tagger.inference import taggers_in, unwrap
 from crosslu.transfer.multistyle import MultiStyle
 from crosslu.transfer.self_training import SelfTraining
@@ -26,6 +27,8 @@ def describe(model: Any, n_features: int = 0) -> dict[str, Any]:
             summary["languages"] = [tagger.primary_, *tagger.aligners_]
         if isinstance(tagger, MultiStyle):
             summary.setdefault("augmentation", []).extend(map(str, tagger.reports_))
+        if isinstance(tagger, JointTagger) and tagger.encoder_ is not None:
+            summary["needs"] = "the encoder extra"
         if isinstance(tagger, SelfTraining):
             summary["logs"] = f"learned from {tagger.n_kept_:,} of {tagger.n_messages_:,} messages"
         for name in ("c2_", "best_score_", "best_epoch_"):

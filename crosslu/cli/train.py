@@ -52,8 +52,9 @@ def train(
     encoder: Annotated[
         str | None,
         Option(
-            metavar="auto|NAME",
-            help="A pretrained encoder: frozen, or fine-tuned with --model transformer.",
+            metavar="auto|none|NAME",
+            help="A pretrained encoder: frozen, or fine-tuned with --model transformer. "
+            "By default a small corpus gets one.",
         ),
     ] = None,
     slot_type: Annotated[
@@ -92,6 +93,7 @@ def train(
     if translator == "none" and strategy in ("vote", "test"):
         raise InputError(f"--strategy {strategy} needs a translator: leave it out.")
     choices: dict[str, str] = {}
+    hints: dict[str, str] = {}
     logs: dict[str, Any] = {}
     if pick or corpora[0].suffix.lower() == ".toml":
         others = [corpora[1:], lang, model, search, to, speech, vectors, encoder, max_steps, seed]
@@ -99,7 +101,7 @@ def train(
             raise InputError("With an experiment file, give only --pick and --output.")
         estimator, X, y = _picked(corpora[0], pick, output)
     else:
-        from crosslu.cli import recipes, target_files
+        from crosslu.cli import advice, recipes, target_files
         from crosslu.transfer.ported import STRATEGIES
 
         if dask and not search:
@@ -113,6 +115,8 @@ def train(
             logs["unlabelled"] = target_files.unlabelled(unlabelled, targets, lang, reading)
         X, y = [u for part in parts for u in part.X], [frame for part in parts for frame in part.y]
         types = recipes.slot_types(flags.split_commas(slot_type), parts)
+        if (model or ("transformer" if translator == "none" else "crf")) == "crf":
+            encoder = advice.choose_encoder(encoder, X, bool(targets))
         tagger = recipes.make_model(
             model,
             zero_shot=translator == "none",
@@ -126,6 +130,7 @@ def train(
         estimator = recipes.with_lists(tagger, parts)
         source = flags.source_language(X, targets, lang) if targets or speech else ""
         student = recipes.with_lists(recipes.make_model("crf"), parts if unlabelled else [])
+        student.set_params(off_topic=off_topic)
         if speech:
             noise = crosslu.SpeechNoise(source=source)
             estimator, student = (crosslu.MultiStyle(m, noise) for m in (estimator, student))
@@ -150,10 +155,13 @@ def train(
                 print(f"Using {' with '.join(choices.values())}, since {reason}.", file=sys.stderr)
         if unlabelled:
             estimator = crosslu.SelfTraining(student, estimator)
+        has = {"has_logs": bool(unlabelled), "has_labelled": bool(labelled)}
+        hints["to_do_better"] = advice.next_step(tagger, len(X), is_ported=bool(targets), **has)
         if types:
             estimator = crosslu.ValueResolver(estimator, types)
     with flags.cluster(dask), crosslu.show_progress():
         summary = {"output": str(output), **choices, **_fit(estimator, X, y, output, **logs)}
+    summary |= hints
     print(flags.json_line(summary) if as_json else flags.as_lines(summary))
 
 

@@ -1,6 +1,12 @@
 import pytest
 
-from crosslu.cli import main
+from crosslu.cli import advice, main
+
+
+@pytest.fixture(autouse=True)
+def without_encoders(monkeypatch):
+    """The commands choose as they do where the encoder extra is missing, which is quicker."""
+    monkeypatch.setattr(advice, "has_encoders", lambda: False)
 
 
 @pytest.fixture

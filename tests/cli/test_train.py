@@ -10,10 +10,14 @@ TRAIN = data_file("en_train.tsv")
 
 def test_the_demo_trains_and_says_what_is_recorded(run):
     printed = run("demo").out
-    assert all(part in printed for part in ("recorded from", "BLSTM-CRF", "report.html"))
+    assert all(part in printed for part in ("recorded from", "blstm", "report.html"))
     result = json.loads(run("demo", "--json", "--no-neural").out)
-    assert result["scores"]["multi-style"]["es"]["slot_f1"] > 0.6
-    assert result["parses"][2]["slots"][0]["value"] == "luces"
+    assert result["scores"]["vote"]["es"]["slot_f1"] > 0.8
+    assert [{s["name"]: s["value"] for s in parse["slots"]} for parse in result["parses"]] == [
+        {"task": "llamar al dentista", "date": "mañana", "time": "cinco"},
+        {"origin": "Madrid", "destination": "Nueva York", "date": "el viernes"},
+        {"device": "luces", "room": "cocina"},
+    ]
 
 
 def test_an_off_topic_intent_is_saved_and_not_understood(run, tmp_path):
