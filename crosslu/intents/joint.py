@@ -216,12 +216,12 @@ class JointTagger(Connecting, Wrapper):
     def _calibrate(
         self, utterances: list[Utterance], frames: list[Frame]
     ) -> Calibration | Deferred:
-        return calibrate_by_twins(self, utterances, frames, self.off_topic)
+        drifts = not isinstance(self.classifier_, Blend)
+        return calibrate_by_twins(self, utterances, frames, self.off_topic, drifts=drifts)
 
     def _known_shares(self, rows: list[Utterance]) -> list[float]:
-        if isinstance(self.classifier_, Blend):  # Which reads new words, and other languages.
-            return [0.0] * len(rows)
-        return list(map(speller_of(self.tagger_).known_share, rows))
+        weight = 0.5 if isinstance(self.classifier_, Blend) else 1.0  # An encoder reads new words.
+        return [weight * share for share in map(speller_of(self.tagger_).known_share, rows)]
 
     def _classify(self, utterances: list[Utterance]) -> tuple[list[Utterance], list[IntentRanking]]:
         utterances = like(utterances, map(speller_of(self.tagger_).mend, utterances))

@@ -64,8 +64,10 @@ class Calibration:
     off_topic: str | None = None
 
     @classmethod
-    def fit(cls, rows: Sequence[HeldOut], growth: float, off_topic: str | None) -> "Calibration":
-        """Fit to held-out answers, for a model with ``growth`` times the rows of their own."""
+    def fit(
+        cls, rows: Sequence[HeldOut], growth: float, off_topic: str | None, drifts: bool = True
+    ) -> "Calibration":
+        """Fit each language's scale, as ``Scale.fit`` describes."""
         groups = defaultdict(list)
         for lang, gold, best in rows:
             groups[base_language(lang) if lang else UNSTATED].append((gold, best))
@@ -75,7 +77,7 @@ class Calibration:
             if lang and _FEWEST_OF_A_LANGUAGE <= len(some) < len(rows)
         }
         own[ANY_LANGUAGE] = [(gold, best) for _, gold, best in rows]
-        return cls({k: Scale.fit(v, growth, off_topic) for k, v in own.items()}, off_topic)
+        return cls({k: Scale.fit(v, growth, off_topic, drifts) for k, v in own.items()}, off_topic)
 
     def apply(
         self, ranked: list[list[Hypothesis]], langs: Sequence[str | None]

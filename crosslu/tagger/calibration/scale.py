@@ -38,9 +38,16 @@ class Scale:
 
     @classmethod
     def fit(
-        cls, rows: Sequence[tuple[Frame, Hypothesis]], growth: float, off_topic: str | None
+        cls,
+        rows: Sequence[tuple[Frame, Hypothesis]],
+        growth: float,
+        off_topic: str | None,
+        drifts: bool = True,
     ) -> "Scale":
-        """Fit to held-out answers, for a model with ``growth`` times the rows of their own."""
+        """Fit to held-out answers, for a model with ``growth`` times the rows of their own.
+
+        ``drifts`` says whether input looks stronger to a model of more rows.
+        """
         outcomes, growth = outcomes_of(rows), math.log(growth)
         intent, span, path = (Curve.fit(some, _ANSWER_DRIFT * growth) for some in outcomes)
         in_scope = [
@@ -48,7 +55,7 @@ class Scale:
             for gold, best in rows
             if off_topic is None or gold.intent != off_topic
         ]
-        quantiles = Quantiles.fit(in_scope, _TAIL_DRIFT * growth) if in_scope else None
+        quantiles = Quantiles.fit(in_scope, _TAIL_DRIFT * growth * drifts) if in_scope else None
         return cls(intent, span, path, Curve(), quantiles)
 
     def apply(self, ranked: list[Hypothesis], off_topic: str | None) -> list[Hypothesis]:

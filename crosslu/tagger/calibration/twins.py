@@ -39,19 +39,20 @@ def calibrate_by_twins(
     n_folds: int = 4,
     identities: Callable[[Any], Sequence[Row]] = list,
     defer: bool = False,
+    drifts: bool = True,
 ) -> Calibration | Deferred:
     """Return the calibration for a model that is fitted to these rows.
 
     Clones of ``model`` are the twins. ``identities`` gives what makes some rows copies of each
     other. A job of scikit-learn's, such as a fold of a search, is seldom asked for a confidence,
-    so there the work is deferred.
+    so there the work is deferred. For ``drifts``, see ``Scale.fit``.
     """
     weighted = np.flatnonzero([frame.weight for frame in frames])
     most = max(_TWIN_ROWS, round(_TWIN_SHARE * len(weighted)))
     rows = weighted[_sample([frames[row] for row in weighted.tolist()], most + MOST_HELD_OUT)]
     sample = _take(X, rows), [frames[row] for row in rows]
     share = len(rows) / len(weighted)
-    fit = partial(_fit, clone(model), *sample, share, most, n_folds, identities, off_topic)
+    fit = partial(_fit, clone(model), *sample, share, most, n_folds, identities, off_topic, drifts)
     return Deferred(fit) if defer or is_in_a_job() else fit()
 
 
@@ -91,6 +92,7 @@ def _fit(
     n_folds: int,
     identities: Callable[[Any], Sequence[Row]],
     off_topic: str | None,
+    drifts: bool,
 ) -> Calibration:
     rows = identities(X)
     groups, is_tested = split_groups(rows, frames), np.zeros(len(frames), bool)
@@ -113,7 +115,7 @@ def _fit(
             except (ValueError, IndexError):  # Too few rows for a part, such as its own folds.
                 pass
             advance()
-    return Calibration.fit(answers, 1 / (share * (1 - held_share)), off_topic)
+    return Calibration.fit(answers, 1 / (share * (1 - held_share)), off_topic, drifts)
 
 
 def _sample(frames: Sequence[Frame], size: int) -> np.ndarray:
