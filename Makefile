@@ -17,6 +17,7 @@ lint: .venv/dev
 
 docs: .venv/dev
 	$(BIN)/python -m pipelines.reference
+	$(BIN)/python pipelines/outputs.py
 
 # Takes about four hours, 85 minutes of it sklearn-crfsuite's search.
 bench: .venv/dev

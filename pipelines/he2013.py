@@ -108,8 +108,8 @@ class Experiments:
             except corpora.Unavailable:
                 cells["trip"].append(None)
         return [
-            ["Round-tripped training data", 42.6, *cells["trip"]],
-            ["Translated test data", 33.4, *cells["test"]],
+            ["Round-tripped training data", 0.426, *cells["trip"]],
+            ["Translated test data", 0.334, *cells["test"]],
         ]
 
 
