@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import crosslu as cl
 from crosslu.crf import objective as objective_module
+from crosslu.crf import training
 from crosslu.crf.objective import Objective
 from crosslu.crf.parameters import Parameters
 from crosslu.crf.training_set import TrainingSet
@@ -121,3 +122,18 @@ def test_the_optimum_is_crfsuites(options):
             keys = sorted(mine.keys() | other.keys())
             assert_allclose(*([side.get(k, 0) for k in keys] for side in (mine, other)), atol=0.1)
     assert len(ours.state_features_) == pytest.approx(len(theirs.state_features_), rel=0.1)
+
+
+def test_a_large_corpus_starts_near_its_optimum_and_ends_at_it(monkeypatch):
+    X, y = draw(np.random.default_rng(2), 1500, 6, 8)
+    data = TrainingSet.build(DictVocabulary().learn(X), list(map(cl.Frame, y)), None)
+    trainer = training.Trainer(data, 0, None, False, False)
+    ridge = trainer.parameters.shares * np.float32(0.2)
+    start = training.warm_up(trainer.objective, ridge, trainer.squares, 1.0)
+    at_zero, at_start = (trainer.objective(v)[0] + v @ (ridge * v) / 2 for v in (0 * start, start))
+    found = cl.CRF().fit(X, y).objective_
+    monkeypatch.setattr(training, "warm_up", lambda *_: 0 * start)
+    monkeypatch.setattr(training, "make_matrices", lambda *_: training.NO_MATRICES)
+    optimum = cl.CRF(delta=1e-7).fit(X, y).objective_
+    assert at_start - optimum < 0.1 * (at_zero - optimum)
+    assert found == pytest.approx(optimum, rel=1e-3)
