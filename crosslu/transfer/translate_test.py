@@ -35,9 +35,9 @@ from crosslu.tagger.estimator import parts_of
 from crosslu.tagger.reuse import once_in_a_search
 from crosslu.tagger.wrapper import Wrapper
 from crosslu.text.conventions import CLOSING
-from crosslu.text.folding import unaccented
 from crosslu.text.inputs import like, splitter_in
 from crosslu.text.speller import Speller
+from crosslu.transfer.mending import respelled, translate_mended
 from crosslu.utils.cache import keeping_text
 
 _MOST_PAIRS = 30_000  # Training texts that an aligner learns from.
@@ -181,7 +181,7 @@ class TranslateTest(Wrapper):
     def marginals(self, utterances: list[Utterance]) -> list[np.ndarray]:
         """Return marginals over ``classes_``; for translated rows, from the 32 best paths."""
         number = {tag: k for k, tag in enumerate(self.classes_)}
-        translated, links = self._translate(utterances)
+        translated, links, _ = self._translate(utterances)
         results = [np.zeros((len(u), len(number))) for u in utterances]
         own = [row for row in range(len(utterances)) if row not in links]
         columns = [number[tag] for tag in super().classes_]
@@ -212,31 +212,30 @@ class TranslateTest(Wrapper):
     def translations(self, X: Texts) -> list[tuple[Utterance, Links] | None]:
         """Return what the estimator reads for each foreign row, and its links to that row."""
         batch, readings = self._read(X)
-        translated, links = self._translate(batch)
+        translated, links, _ = self._translate(batch)
         for row in readings.keys() & links.keys():
             links[row] = sorted({(i, readings[row].owners[j]) for i, j in links[row]})
         return [(u, links[row]) if row in links else None for row, u in enumerate(translated)]
 
     def tag(self, utterances: list[Utterance]) -> list[Frame]:
-        translated, links = self._translate(utterances)
+        translated, links, _ = self._translate(utterances)
         frames = super().tag(translated)
         for row, of_row in links.items():
             frames[row] = self._move(frames[row], of_row, utterances[row])[0]
         return frames
 
     def rank(self, utterances: list[Utterance], n: int) -> list[list[Hypothesis]]:
-        translated, links = self._translate(utterances)
+        translated, links, guessed = self._translate(utterances)
         ranked = super().rank(translated, n)
         for row, of_row in links.items():
             distinct: dict[Frame, Hypothesis] = {}
-            guessed = self._guessed(utterances[row])
             for hypothesis in ranked[row]:
                 frame, origins = self._move(hypothesis.frame, of_row, utterances[row])
                 confidences = tuple(hypothesis.span_confidences[k] for k in origins)
                 spans = hypothesis.frame.spans
                 values = tuple(
                     None
-                    if guessed.intersection(range(*span[1:]))
+                    if guessed[row].intersection(range(*span[1:]))
                     else translated[row].value(*spans[k][1:])
                     for span, k in zip(frame.spans, origins, strict=True)
                 )
@@ -266,8 +265,14 @@ class TranslateTest(Wrapper):
             moved = replace(moved, tags=tags)
         return moved, origins
 
-    def _translate(self, utterances: list[Utterance]) -> tuple[list[Utterance], dict[int, Links]]:
-        """Return all rows in the primary language, and links back for those that were not."""
+    def _translate(
+        self, utterances: list[Utterance]
+    ) -> tuple[list[Utterance], dict[int, Links], dict[int, set[int]]]:
+        """Return all rows in the primary language.
+
+        For those that were not, also return links back, and the tokens that were respelled.
+        """
+        guessed: dict[int, set[int]] = {}
         rows_in: dict[str, list[int]] = {}
         spelled = {full_language(code): code for code in self.languages or ()}
         for row, utterance in enumerate(utterances):
@@ -288,9 +293,12 @@ class TranslateTest(Wrapper):
                 rows_in.setdefault(code, []).append(row)
         translated, links = like(utterances, utterances), {}
         for code, rows in rows_in.items():
-            originals = [utterances[row] for row in rows]
-            originals = self._mended(originals, code)
-            texts = translate(self._translator, list(map(text_of, originals)), code, self.primary_)
+            speller = self.spellers_.get(base_language(code), Speller())
+            given = [utterances[row] for row in rows]
+            originals, texts = translate_mended(
+                self._translator, speller, given, code, self.primary_
+            )
+            guessed.update(zip(rows, map(respelled, given, originals), strict=True))
             # A closing mark that is no token of a row must not come back in its translation.
             outputs = [
                 self._split(text, self.primary_, trim="".join(u.tokens[-1:])[-1:] not in CLOSING)
@@ -302,21 +310,7 @@ class TranslateTest(Wrapper):
                     forth = [(j, i) for i, j in of_row]
                     new = replace(new, columns=project_columns(old.columns, forth, len(new)))
                 translated[row], links[row] = new, of_row
-        return translated, links
-
-    def _guessed(self, utterance: Utterance) -> set[int]:
-        """Return the tokens in which a letter is mended, and which may thus be another word."""
-        speller = self.spellers_.get(base_language(utterance.lang or ""), Speller())
-        pairs = enumerate(zip(utterance.tokens, speller.mend(utterance).tokens, strict=True))
-        return {k for k, (old, new) in pairs if old != new and unaccented(old) != unaccented(new)}
-
-    def _mended(self, utterances: list[Utterance], code: str) -> list[Utterance]:
-        """Mend the spelling, but not of a text that a table has as it is."""
-        stock = as_translator(self.translator).known(
-            list(map(text_of, utterances)), code, self.primary_
-        )
-        mend = self.spellers_.get(base_language(code), Speller()).mend
-        return [u if stock and text_of(u) in stock else mend(u) for u in utterances]
+        return translated, links, guessed
 
     def _split(self, text: str, lang: str, *, trim: bool = False) -> Utterance:
         utterance = self.splitter_.read(text, lang, trim=trim)
