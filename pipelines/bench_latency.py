@@ -101,7 +101,7 @@ class Release:
     def path(self, kind: str) -> Path:
         return self.folder / f"{kind}-{self.name}.crosslu"
 
-    def fitted(self, kind: str) -> "Release":
+    def fitted(self, kind: str) -> Release:
         if not self.path(kind).exists():
             self.job("fit", kind)
         return self

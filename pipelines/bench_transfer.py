@@ -45,7 +45,7 @@ def align() -> None:
         first = first or (speed, sum(links, []))
         same = sum(a == b for a, b in zip(first[1], sum(links, []), strict=True)) / (2 * len(X))
         f1s = [
-            cl.slot_f1(gold, list(map(cl.project, y, some, map(len, Z))))
+            cl.slot_f1(gold, list(map(cl.project, y, some, map(len, Z), strict=False)))
             for some, (Z, gold) in zip(links, targets, strict=True)
         ]
         cells = [f"{100 * f1:.1f}" for f1 in f1s] + [f"{speed:.0f}", f"{speed / first[0]:.1f}x"]

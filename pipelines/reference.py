@@ -5,6 +5,7 @@ python -m pipelines.reference
 
 import inspect
 import re
+from annotationlib import Format
 from collections.abc import Iterator
 from functools import cached_property
 from importlib import import_module
@@ -32,7 +33,7 @@ def parameters(value: Any) -> list[inspect.Parameter]:
     """Return what a function or a class takes, without ``self`` and the annotations."""
     if isinstance(value, type) and issubclass(value, BaseException):
         return []
-    found = inspect.signature(value).parameters.values()
+    found = inspect.signature(value, annotation_format=Format.STRING).parameters.values()
     return [each.replace(annotation=each.empty) for each in found if each.name != "self"]
 
 

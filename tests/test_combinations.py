@@ -9,6 +9,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import crosslu as cl
+from tests import tiny
 from tests.toy import Mirror, mirrored, toy_corpus
 
 pytestmark = pytest.mark.slow
@@ -24,7 +25,7 @@ TAGGERS = {
 }
 WRAPPERS = {
     "multistyle": lambda tagger: cl.MultiStyle(
-        tagger, [cl.Translate(Mirror(), "xx"), cl.SpeechNoise()], 0.5
+        tagger, [cl.Translate(Mirror(), "xx"), cl.SpeechNoise()]
     ),
     "translate_test": lambda tagger: cl.TranslateTest(tagger, Mirror(), languages=["xx"]),
     "joint": cl.JointTagger,
@@ -37,6 +38,13 @@ PORTING = ("multistyle", "translate_test", "ported", "student")
 X, y = toy_corpus(40)
 NEW = toy_corpus(30, seed=1)
 TEXTS = [*X[:4], *mirrored(X[:4], y[:4])[0], "Will it rain in Lima?", ""]
+
+
+@pytest.fixture(scope="module")
+def tiny_encoder(tmp_path_factory):
+    """One that has the words of both languages. It reads them without accents."""
+    words = sorted({word.replace("й", "и") for u in mirrored(X, y)[0] for word in u.tokens})
+    return tiny.encoder(tmp_path_factory.mktemp("encoder"), more=words)
 
 
 @pytest.mark.parametrize("wrapper", WRAPPERS)

@@ -1,6 +1,7 @@
 """Every public name is documented in full, and docs/reference/ says the same."""
 
 import inspect
+from annotationlib import Format
 
 import pytest
 
@@ -10,7 +11,11 @@ from pipelines.reference import DOCS, PUBLIC, docstring, pages, parameters
 def gaps(value):
     sections = docstring(value)
     wanted = ["Summary", "See Also", "Examples"]
-    if not isinstance(value, type) and inspect.signature(value).return_annotation is not None:
+    if (
+        not isinstance(value, type)
+        and inspect.signature(value, annotation_format=Format.FORWARDREF).return_annotation
+        is not None
+    ):
         wanted.append("Returns")
     fields = sections["Parameters"] + sections["Attributes"]
     described = {name.strip(" *") for f in fields if f.desc for name in f.name.split(",")}

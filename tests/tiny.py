@@ -14,14 +14,14 @@ _SIZES = {"d_model": 16, "max_position_embeddings": 128, "init_std": 0.5} | {
 }
 
 
-def encoder(folder, hidden_size=32):
+def encoder(folder, hidden_size=32, more=()):
     """A BERT that reads 32 pieces at once, and knows letters and the toy corpus's words."""
     import torch
     import transformers as hf
 
     letters = [prefix + chr(code) for prefix in ("", "##") for code in range(97, 123)]
     words = sorted({word for text in TEXTS[:200] for word in text.split()} - {*letters})
-    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *words]
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *words, *more]
     hf.BertTokenizer({piece: k for k, piece in enumerate(pieces)}).save_pretrained(folder)
     torch.manual_seed(0)
     config = hf.BertConfig(

@@ -81,7 +81,7 @@ class Grid:
     tokens: tuple[np.ndarray, np.ndarray]
 
     @classmethod
-    def of(cls, sources: Sentences, targets: Sentences) -> "Grid":
+    def of(cls, sources: Sentences, targets: Sentences) -> Grid:
         """Lay out pairs of token lists."""
         source_words, source_tokens, heights = _number(sources)
         target_words, target_tokens, widths = _number(targets)

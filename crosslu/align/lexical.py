@@ -118,7 +118,7 @@ class LexicalAligner(GridAligner):
         return {key: value for key, value in super().__getstate__().items() if key != "_lexicon"}
 
     @cached_property
-    def _lexicon(self) -> "_Lexicon":
+    def _lexicon(self) -> _Lexicon:
         if not hasattr(self, "counts_"):
             raise NotFittedError("This LexicalAligner is not fitted yet: call fit first.")
         return _Lexicon(self.source_words_, self.target_words_, self.counts_, self.priors_)

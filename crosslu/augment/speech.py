@@ -160,7 +160,7 @@ class SpeechNoise(Augmenter):
         sources = np.array([place for place, _, _ in made], np.intp)
         return Augmentation([u for _, u, _ in made], [f for _, _, f in made], sources, report)
 
-    def _mishear(self, row: Row, ear: "_Ear", scheme: str | None) -> Row:
+    def _mishear(self, row: Row, ear: _Ear, scheme: str | None) -> Row:
         utterance, frame = row
         heard, tags = list(map(ear.hear, utterance.tokens)), list(frame.tags)
         for _, start, end in frame.spans if scheme else ():

@@ -103,4 +103,4 @@ class Switcher:
 
 def _between(edges: set[int]) -> list[range]:
     ordered = sorted(edges)
-    return list(map(range, ordered, ordered[1:]))
+    return list(map(range, ordered, ordered[1:], strict=False))

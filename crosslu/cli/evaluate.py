@@ -98,8 +98,8 @@ def evaluate(
 
 
 def _scores(
-    gold: "list[Frame]", predicted: "list[Frame]"
-) -> "tuple[dict[str, float], SlotReport | None]":
+    gold: list[Frame], predicted: list[Frame]
+) -> tuple[dict[str, float], SlotReport | None]:
     from crosslu.core.validation import check_scheme
 
     report = crosslu.slot_report(gold, predicted) if check_scheme(gold) else None

@@ -125,7 +125,7 @@ def read(
     *,
     one_split: bool = True,
     lists_suffice: bool = False,
-) -> "Corpus":
+) -> Corpus:
     """Read a corpus. With ``one_split``, refuse one that mixes training and test rows."""
     from crosslu.corpora.reader import read_corpus
 
@@ -137,7 +137,7 @@ def read(
     return corpus
 
 
-def read_all(paths: Sequence[Path], lang: str | None, reading: ReadOptions) -> list["Corpus"]:
+def read_all(paths: Sequence[Path], lang: str | None, reading: ReadOptions) -> list[Corpus]:
     """Read corpora, of which all but one may hold lookup tables or synonyms alone."""
     corpora = [read(path, lang, reading, lists_suffice=len(paths) > 1) for path in paths]
     if not any(corpus.X for corpus in corpora):
@@ -156,7 +156,7 @@ def split_commas(given: Iterable[str] | None) -> list[str]:
     return [item.strip() for value in given or () for item in value.split(",") if item.strip()]
 
 
-def source_language(X: Iterable["Utterance"], targets: list[str], lang: str | None) -> str:
+def source_language(X: Iterable[Utterance], targets: list[str], lang: str | None) -> str:
     """Return the language of the rows that are to be translated."""
     from crosslu.core.languages import base_language, primary_language
 

@@ -114,7 +114,7 @@ class Hypothesis:
             confidence = 1.0 if self.intent_confidence is None else self.intent_confidence
             object.__setattr__(self, "intent_ranking", ((self.frame.intent, confidence),))
 
-    def with_intents(self, ranking: Sequence[tuple[str, float]]) -> "Hypothesis":
+    def with_intents(self, ranking: Sequence[tuple[str, float]]) -> Hypothesis:
         """Return the same tags with a distribution over intents, which may be empty."""
         intent, confidence = IntentRanking.of(ranking).best if ranking else (None, None)
         frame, values = predicted_frame(self.frame.tags, intent), self.span_translations

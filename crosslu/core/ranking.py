@@ -39,7 +39,7 @@ class IntentRanking(Sequence[Pair]):
         self.best: Pair = best or ("", 0.0)
 
     @classmethod
-    def of(cls, pairs: Sequence[Pair]) -> "IntentRanking":
+    def of(cls, pairs: Sequence[Pair]) -> IntentRanking:
         """Return any sequence of pairs as a ranking."""
         if isinstance(pairs, IntentRanking):
             return pairs
@@ -50,7 +50,7 @@ class IntentRanking(Sequence[Pair]):
         """The probability of each of ``names``."""
         return self._confidences
 
-    def led_with(self, confidence: float) -> "IntentRanking":
+    def led_with(self, confidence: float) -> IntentRanking:
         """Give the best intent another probability, and the others the rest. It stays first."""
         if confidence <= _AHEAD / 2:
             second = float(_others(self.confidences)[1].max())

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from crosslu.core.frame import Frame
 from crosslu.core.limits import MAX_LABELS
 from crosslu.core.tags import OUTSIDE, Scheme, broken_tags, detect_scheme
 from crosslu.core.utterance import Utterance
-
-T = TypeVar("T")
 
 
 class Frames(list[Frame]):
@@ -58,7 +56,7 @@ def as_rows(values: Any, name: str) -> list[Any]:
     return list(values)
 
 
-def convert_rows(rows: Iterable[Any], convert: Callable[[Any], T], name: str) -> list[T]:
+def convert_rows[T](rows: Iterable[Any], convert: Callable[[Any], T], name: str) -> list[T]:
     """Convert each row, and name the row in any error."""
     converted: list[T] = []
     try:

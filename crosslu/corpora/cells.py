@@ -33,7 +33,7 @@ def unpacked(value: Any) -> Any:
     if _LITERAL.match(value) and value[-1] in "])}":
         try:
             return json.loads(value)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return _literal(value)
     if ":" in value and _SPANS.fullmatch(value):
         return [[int(start), int(end), name] for start, end, name in _SPAN.findall(value)]
@@ -50,7 +50,7 @@ def _literal(text: str) -> Any:
         with warnings.catch_warnings(action="ignore"):
             value = ast.literal_eval(spelled)
         return json.loads(json.dumps(value))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+    except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
         return text
 
 

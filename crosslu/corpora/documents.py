@@ -43,7 +43,7 @@ def parse_line(line: str) -> Any:
         value, end = _LINE.raw_decode(line)
         if end == len(line):
             return value
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         pass
     try:
         return parse_json(line, _LINE)

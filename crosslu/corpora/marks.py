@@ -108,7 +108,7 @@ def _rasa_entity(annotation: str, source: Source) -> tuple[str, str]:
     """Return the slot and any normalised value."""
     try:
         entity = json.loads(annotation)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         entity = None
     if isinstance(entity, list):
         if len(entity) != 1 and source.reading.nested == "raise":

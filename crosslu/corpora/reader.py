@@ -284,7 +284,7 @@ def _compact(rows: Iterable[Row]) -> list[Row]:
             row.tokens = tuple(map(intern, row.tokens))
             row.tags = share(row.tags, row.tags)
             if row.offsets:
-                row.offsets = tuple(map(share, row.offsets, row.offsets))
+                row.offsets = tuple(map(share, row.offsets, row.offsets, strict=False))
         collected.append(row)
     return collected
 

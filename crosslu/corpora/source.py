@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
@@ -20,7 +20,6 @@ from crosslu.corpora.options import ReadOptions, as_items, as_pairs, hint
 from crosslu.utils.files import read_text
 from crosslu.utils.spreadsheets import archive_members
 
-T = TypeVar("T")
 Example = tuple[Utterance, Frame]
 Place = int | str
 """A line or, in a file without meaningful lines, a description of where something is."""
@@ -146,7 +145,7 @@ class Source:
             names = archive_members(self.path)
         return sorted(name for name in names if not re.search(r"(^|/)(\.|__MACOSX/|$)", name))
 
-    def part(self, member: str) -> "Source":
+    def part(self, member: str) -> Source:
         """Return one of the members, whose problems and lists are added to this source's."""
         return replace(self, member=member)
 
@@ -220,7 +219,7 @@ def _named(line: Place) -> str:
     return f"line {line}" if isinstance(line, int) else line
 
 
-def spread(items: Sequence[T], size: int) -> Sequence[T]:
+def spread[T](items: Sequence[T], size: int) -> Sequence[T]:
     """Return at most ``size`` items at even steps, or all of them if it is 0."""
     return items[:: max(1, -(-len(items) // size))] if size else items
 

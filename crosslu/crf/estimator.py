@@ -75,7 +75,7 @@ class TrainableCRF(FittedCRF):
         self._remember(labels, Splitter())
         return self
 
-    def _calibrated_as(self, twin: "CRF", features: TokenFeatures, labels: Labels) -> Self:
+    def _calibrated_as(self, twin: CRF, features: TokenFeatures, labels: Labels) -> Self:
         """Most fits of a bare CRF are asked for tags alone, so its calibration is deferred."""
         if is_calibrating():
             self.calibration_ = calibrate_by_twins(

@@ -50,7 +50,7 @@ class Parameters:
         all_states: bool,
         all_transitions: bool,
         whole_slots: bool = False,
-    ) -> "Parameters":
+    ) -> Parameters:
         """Give a weight to what occurs in the data, or to everything, as CRFsuite does.
 
         With ``whole_slots``, a feature of one tag gets a weight for each tag of that slot.

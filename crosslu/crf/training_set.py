@@ -39,7 +39,7 @@ class TrainingSet:
     @classmethod
     def build(
         cls, features: TokenFeatures, frames: Sequence[Frame], scheme: str | None
-    ) -> "TrainingSet":
+    ) -> TrainingSet:
         """Number the labels. With a ``scheme``, tags are first made valid in it."""
         nothing = {None}
         counts = [bool(f.weight) and not nothing.issuperset(f.tags) for f in frames]
@@ -52,7 +52,7 @@ class TrainingSet:
         weights = np.array([frame.weight for frame in frames], np.float64)
         return cls(features, np.flatnonzero(counts), weights, labels, targets, candidates)
 
-    def without_repeats(self) -> "TrainingSet":
+    def without_repeats(self) -> TrainingSet:
         """Return the same objective in fewer rows: the first of equal rows takes their weights."""
         codes = row_hashes(self.features, self.targets)[self.rows]
         _, firsts, kinds = np.unique(codes, return_index=True, return_inverse=True)

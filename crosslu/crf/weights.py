@@ -63,7 +63,7 @@ class Weights(Saved):
             decoders[constrain, temperature] = Decoder(self.labels, chain, constrain)
         return decoders[constrain, temperature]
 
-    def renumbered(self, vocabulary: FeatureNames, labels: Sequence[str]) -> "Weights":
+    def renumbered(self, vocabulary: FeatureNames, labels: Sequence[str]) -> Weights:
         """Return the weights for other features and labels, matched by name; new ones get zero."""
         if vocabulary.digest == self.vocabulary.digest:
             state = self.state

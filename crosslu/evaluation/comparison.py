@@ -64,7 +64,7 @@ class Comparison(Scoreboard):
             "seen_in_training": {name: rows.seen for name, rows in self.tests.items()},
         }
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> pandas.DataFrame:
         """Return ``records`` as a data frame."""
         require("pandas", "to_pandas")
         import pandas

@@ -101,7 +101,7 @@ def _described(test: Test) -> object:
     if getattr(function, "__module__", None) == "__main__":
         try:
             return [*found, cloudpickle.dumps(function)]
-        except (pickle.PicklingError, TypeError):
+        except pickle.PicklingError, TypeError:
             return lambda: None  # Which cannot be hashed, so that the run is not kept.
     module = inspect.getmodule(function)
     with suppress(OSError, TypeError, AttributeError):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from functools import partial
 from types import SimpleNamespace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,7 +28,6 @@ from crosslu.text.identity import origin_of
 from crosslu.text.inputs import split_as_labelled
 from crosslu.utils.cache import keeping_text
 
-T = TypeVar("T")
 Scores = dict[str, float]
 Row = str | Sequence[str] | Utterance
 Data = tuple[list[Row], list[Frame]]
@@ -149,7 +148,7 @@ def wrong_rows(ratios: Mapping[str, np.ndarray]) -> np.ndarray:
     return np.flatnonzero(np.any([parts[:, 0] < parts[:, 1] for parts in ratios.values()], axis=0))
 
 
-def evenly(items: Sequence[T]) -> list[T]:
+def evenly[T](items: Sequence[T]) -> list[T]:
     """Return up to ``MOST_ERRORS`` items, from the first to the last."""
     places = np.linspace(0, len(items) - 1, min(len(items), MOST_ERRORS))
     return [items[place] for place in places.round().astype(int)]
@@ -202,7 +201,7 @@ def _tokens(row: Row) -> list[str]:
     return [token if isinstance(token, str) else f"#{k}" for k, token in enumerate(tokens, 1)]
 
 
-def _timed(function: Callable[..., T], *arguments: object) -> tuple[T, float]:
+def _timed[T](function: Callable[..., T], *arguments: object) -> tuple[T, float]:
     start = time.perf_counter()
     return function(*arguments), time.perf_counter() - start
 
@@ -213,6 +212,6 @@ def _size(model: Model) -> int | None:
         pickle.dump(
             model, SimpleNamespace(write=lambda part: sizes.append(memoryview(part).nbytes))
         )
-    except (pickle.PicklingError, AttributeError, TypeError):
+    except pickle.PicklingError, AttributeError, TypeError:
         return None
     return sum(sizes)

@@ -25,7 +25,7 @@ class Gazetteers:
     phrases: dict[str, list[list[str]]]
 
     @classmethod
-    def of(cls, lists: object, splitter: Splitter) -> "Gazetteers":
+    def of(cls, lists: object, splitter: Splitter) -> Gazetteers:
         """Split the phrases of each list."""
         read = read_lists(lists, splitter).items()
         return cls({name: sorted(list(map(fold_case, p)) for p in some) for name, some in read})

@@ -30,7 +30,7 @@ class Patterns(Saved):
     sources: dict[str, list[str]]
 
     @classmethod
-    def of(cls, given: object) -> "Patterns":
+    def of(cls, given: object) -> Patterns:
         """Check one expression, or a list of them, for each name."""
         if not isinstance(given, Mapping):
             raise InputError(

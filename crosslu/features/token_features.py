@@ -79,17 +79,17 @@ class TokenFeatures:
     utterances: Sequence[Utterance] | None = None
     readings: Readings = field(default_factory=dict)
 
-    def as_read(self) -> "TokenFeatures":
+    def as_read(self) -> TokenFeatures:
         """Return the features of the model's own tokens, with no way back to the caller's."""
         return replace(self, readings={}) if self.readings else self
 
-    def as_given(self) -> "TokenFeatures":
+    def as_given(self) -> TokenFeatures:
         """Return features for the caller's tokens. One that the model drops has none."""
         if not self.readings:
             return self
         nowhere, rows = (
             len(self.indptr) - 1,
-            list(map(list, map(range, self.offsets, self.offsets[1:]))),
+            list(map(list, map(range, self.offsets, self.offsets[1:], strict=False))),
         )
         for row, reading in self.readings.items():
             rows[row] = [nowhere if k is None else rows[row][k] for k in reading.readers]
@@ -135,7 +135,7 @@ class TokenFeatures:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def __getitem__(self, key: Any) -> "TokenFeatures":
+    def __getitem__(self, key: Any) -> TokenFeatures:
         """Select sentences as a 1-D array would. One number gives one sentence."""
         rows = np.atleast_1d(np.arange(len(self))[key])
         tokens, offsets = take_runs(self.offsets, rows)

@@ -67,7 +67,7 @@ class Vocabulary(Saved):
     keys: NDArray[np.int32]
 
     @classmethod
-    def empty(cls, templates: list[Template]) -> "Vocabulary":
+    def empty(cls, templates: list[Template]) -> Vocabulary:
         """Return one that has yet to learn."""
         return cls(templates, [], np.zeros((0, 1 + max(len(t.cells) for t in templates)), np.int32))
 

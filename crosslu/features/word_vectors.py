@@ -43,7 +43,7 @@ class WordVectors(Saved):
     @classmethod
     def learn(
         cls, vocabulary: Vocabulary, encoder: FrozenEncoder, words: np.ndarray
-    ) -> "WordVectors":
+    ) -> WordVectors:
         """Find the axes of the standardised vectors of a corpus's words."""
         sample = words[:: 1 + len(words) // _WORDS_AT_ONCE].astype(np.float64)
         mean = sample.sum(axis=0) / max(1, len(sample))

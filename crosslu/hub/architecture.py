@@ -40,7 +40,7 @@ class Architecture(NamedTuple):
     first_position: int
 
     @classmethod
-    def of(cls, settings: Settings) -> "Architecture":
+    def of(cls, settings: Settings) -> Architecture:
         """Read a model's ``config.json``, or refuse it."""
         kind = settings.get("model_type")
         activation = settings.get("hidden_act", settings.get("activation", "gelu"))

@@ -50,7 +50,7 @@ class FrozenEncoder(Saved):
     reads_first: bool
 
     @classmethod
-    def of(cls, choice: object, may_download: bool = True) -> "FrozenEncoder":
+    def of(cls, choice: object, may_download: bool = True) -> FrozenEncoder:
         """Return the encoder of a name, a folder or ``True``: the same object each time."""
         if not (choice is True or isinstance(choice, (str, os.PathLike))):
             raise InputError(

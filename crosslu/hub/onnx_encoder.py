@@ -55,7 +55,7 @@ class OnnxEncoder(Saved):
     weights: dict[str, np.ndarray]
 
     @classmethod
-    def of(cls, model: Pretrained) -> "OnnxEncoder":
+    def of(cls, model: Pretrained) -> OnnxEncoder:
         """Return a pretrained encoder in 8 bits: the same object each time."""
         return _packed(model)
 
@@ -96,9 +96,9 @@ class OnnxEncoder(Saved):
     def check_state(self) -> None:
         self._require()
         try:
-            is_whole = np.isfinite(self.encode([["a"]]).words).all()
+            is_whole = bool(np.isfinite(self.encode([["a"]]).words).all())
             is_whole &= len(self._positions) >= self.pieces.size > 2
-        except (InputError, MemoryError):
+        except InputError, MemoryError:
             raise
         except Exception:  # The runtime and the tokenizer have their own kinds.
             is_whole = False

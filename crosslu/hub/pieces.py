@@ -56,7 +56,7 @@ class Pieces:
     most_per_word: int = 24
 
     @classmethod
-    def of(cls, model: Pretrained) -> "Pieces":
+    def of(cls, model: Pretrained) -> Pieces:
         """Return those of a model of BERT's kind."""
         text = model.text("tokenizer.json")
         if text is None:

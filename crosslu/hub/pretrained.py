@@ -27,6 +27,7 @@ LABSE = "sentence-transformers/LaBSE"
 """The encoder for languages without a translator. It has 109, and the Apache licence."""
 
 _LOADING = RLock()  # Loading in transformers changes settings of the whole process.
+_SECONDS_OF_A_DAY = 86_400
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,13 @@ class Pretrained:
     may_download: bool
 
     @classmethod
-    def find(cls, model: Any, needed_by: str, may_download: bool = True) -> "Pretrained":
+    def find(cls, model: Any, needed_by: str, may_download: bool = True) -> Pretrained:
         """Return the version that is on this machine, or else the hub's latest."""
         require("huggingface_hub", needed_by)
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
+        # A timeout that is set to mean "never" overflows in the hub's client as it connects.
+        constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _SECONDS_OF_A_DAY)
         if not isinstance(model, (str, os.PathLike)):
             raise InputError(f"model must be a name on the hub or a folder, got {model!r:.60}.")
         folder = user_path(model)
@@ -192,7 +195,7 @@ def _digest(value: Any) -> str:
 def _failing(name: str) -> Iterator[None]:
     try:
         yield
-    except (CrossluError, MemoryError):
+    except CrossluError, MemoryError:
         raise
     except Exception as error:  # The hub, its client and the loaders each have their own kinds.
         reason = " ".join(str(error).split())[:200]

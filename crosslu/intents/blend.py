@@ -48,7 +48,7 @@ class Blend(Saved):
         texts: Sequence[str],
         intents: np.ndarray,
         weights: np.ndarray,
-    ) -> "Blend":
+    ) -> Blend:
         """Add prototypes to a classifier that was fitted to these rows."""
         numbers = {intent: number for number, intent in enumerate(classifier.classes_)}
         classes = np.array([numbers[intent] for intent in intents])

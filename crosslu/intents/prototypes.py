@@ -36,7 +36,7 @@ class Prototypes(Saved):
     means: NDArray[np.float32]
 
     @classmethod
-    def learn(cls, vectors: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> "Prototypes":
+    def learn(cls, vectors: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> Prototypes:
         """Fit to vectors whose classes are numbered from 0."""
         shares = (weights / weights.sum()).astype(np.float32)
         members = csr_array((shares, (classes, np.arange(len(classes)))))

@@ -176,7 +176,7 @@ class SentenceFeatures(TransformerMixin, TextEstimator):
         The pointers say, in turn, where each text's features and its words begin.
         """
 
-        def read(token: str) -> "array[int]":
+        def read(token: str) -> array[int]:
             word = fold_digits(token)
             edged = f" {plain(word) if self.folds_accents_ else word} "
             names = [_WORDS + word]

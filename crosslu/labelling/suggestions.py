@@ -17,7 +17,7 @@ from crosslu.utils.progress import task
 
 _ROWS_AT_ONCE = 10_000
 _DECAY = 0.3  # What is left of an n-gram's worth once a chosen row has it.
-_FIXED_COST = 4.0  # The effort of labelling a row, in words, beside that of its own words.
+_FIXED_COST = 15.0  # The effort of labelling a row, in words, beside that of its own words.
 
 
 def suggest(model: Model, texts: Texts, n: int, lang: str | None = None) -> list[int]:
@@ -100,7 +100,7 @@ def _worth(doubt: np.ndarray, n_rows: np.ndarray) -> np.ndarray:
 
 def _scale(doubts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """A row teaches more if the model is likely to be wrong on it, and costs more if it is long."""
-    return np.sqrt(doubts) / (_FIXED_COST + lengths)
+    return doubts**1.5 / (_FIXED_COST + lengths)
 
 
 def _ngrams(logs: Sequence[Utterance]) -> csr_array:

@@ -35,7 +35,7 @@ class ConfidenceReport:
     rows: np.ndarray
 
     @classmethod
-    def joined(cls, parts: Sequence["ConfidenceReport"]) -> "ConfidenceReport":
+    def joined(cls, parts: Sequence[ConfidenceReport]) -> ConfidenceReport:
         """Return the report of the rows of several."""
         kinds = dict.fromkeys(kind for part in parts for kind in part.outcomes)
         found = {k: np.vstack([p.outcomes[k] for p in parts if k in p.outcomes]) for k in kinds}

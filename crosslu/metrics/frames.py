@@ -29,7 +29,7 @@ class LabelScores:
     predicted: float
 
     @classmethod
-    def from_counts(cls, correct: float, gold: float, predicted: float) -> "LabelScores":
+    def from_counts(cls, correct: float, gold: float, predicted: float) -> LabelScores:
         """Return the scores of counts. A ratio of nothing to nothing is 0."""
         return cls(
             correct / predicted if predicted else 0.0,

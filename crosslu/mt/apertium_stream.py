@@ -20,7 +20,7 @@ _SPECIAL = re.compile(r"[\\\[\]{}^$/@<>]")
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 _ESCAPED = re.compile(r"\\(.)|\[\[[\d; /]+\]\]|[\[\]]")
 _TAGGER, _UPSET = "apertium-tagger -z -g ", b"ambiguity class"
-_running: dict[Path, "Mode"] = {}
+_running: dict[Path, Mode] = {}
 
 
 def escape(text: str) -> str:
@@ -58,7 +58,7 @@ class Mode:
         ]
 
     @classmethod
-    def running(cls, path: Path, programs: Path, version: object) -> "Mode":
+    def running(cls, path: Path, programs: Path, version: object) -> Mode:
         """Return this process's one instance of a mode, or a new one if its files have changed."""
         mode = _running.get(path)
         if mode is not None and mode.version != version:

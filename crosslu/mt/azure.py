@@ -103,7 +103,7 @@ class AzureTranslator(Service, MarkingTranslator):
                 item["translations"][0]["text"].strip()
                 for item, _ in zip(answer, texts, strict=True)
             ]
-        except (LookupError, TypeError, ValueError, AttributeError):
+        except LookupError, TypeError, ValueError, AttributeError:
             raise TranslationError(f"{url} did not give one translation for each text.") from None
 
 

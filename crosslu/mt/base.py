@@ -164,7 +164,12 @@ class MarkingTranslator(CachedTranslator):
 
         def run(batch: list[str]) -> list[str]:
             inputs = [text_of[key] for key in batch]
-            outputs = map(with_symbols, map(tidy, self._run_marked(inputs, source, target)), inputs)
+            outputs = map(
+                with_symbols,
+                map(tidy, self._run_marked(inputs, source, target)),
+                inputs,
+                strict=False,
+            )
             return [json.dumps(output, ensure_ascii=False) for output in outputs]
 
         text_of = {json.dumps(text, ensure_ascii=False): text for text in set(texts) if text}

@@ -57,7 +57,9 @@ class _Store:
         with self._going_on():
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.path.touch(mode=0o600)
-            self.database = stack.enter_context(closing(sqlite3.connect(self.path, _WAIT_SECONDS)))
+            self.database = stack.enter_context(
+                closing(sqlite3.connect(self.path, timeout=_WAIT_SECONDS))
+            )
             self.database.execute(
                 "CREATE TABLE IF NOT EXISTS translations (key BLOB PRIMARY KEY, text TEXT) "
                 "WITHOUT ROWID"

@@ -165,7 +165,7 @@ class ChatTranslator(Service, CachedTranslator):
         try:
             choice = answer["choices"][0]
             return choice.get("finish_reason"), "".join(choice["message"].get("content") or "")
-        except (LookupError, TypeError, AttributeError):
+        except LookupError, TypeError, AttributeError:
             raise TranslationError(f"{url} gave no chat completion: check the address.") from None
 
 

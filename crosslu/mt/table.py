@@ -105,7 +105,7 @@ class TableTranslator(CheckingTranslator):
     def _direction(self, source: str, target: str) -> tuple[str, str]:
         """Return the table's codes for a pair: with the same regions if it has those."""
         asked = full_language(source), full_language(target)
-        alike = [pair for pair in self._table if all(map(_serves, pair, asked))]
+        alike = [pair for pair in self._table if all(map(_serves, pair, asked, strict=False))]
         return max(alike, key=lambda p: (p[0] == asked[0]) + (p[1] == asked[1]), default=asked)
 
     def _translate_distinct(self, texts: list[str], source: str, target: str) -> dict[str, str]:

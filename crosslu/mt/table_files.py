@@ -51,7 +51,7 @@ def _json_rows(content: str, path: Path) -> Iterator[tuple[int, dict[str, str]]]
         if text.strip():
             try:
                 row = {key.strip().lower(): value for key, value in json.loads(text).items()}
-            except (ValueError, AttributeError, RecursionError):
+            except ValueError, AttributeError, RecursionError:
                 raise InputError(f"{path}, line {line}: wanted one JSON object.") from None
             yield line, {key: value for key, value in row.items() if isinstance(value, str)}
 

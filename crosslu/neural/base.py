@@ -48,7 +48,7 @@ class NeuralTagger(BaseTagger):
     best_epoch_: int
 
     @abstractmethod
-    def _network(self) -> "Tagging":
+    def _network(self) -> Tagging:
         """Build the fitted network, on the CPU."""
 
     def marginals(self, utterances: list[Utterance]) -> list[np.ndarray]:
@@ -87,7 +87,7 @@ class NeuralTagger(BaseTagger):
     def check_state(self) -> None:
         try:
             self._predictor()
-        except (RuntimeError, KeyError):
+        except RuntimeError, KeyError:
             ensure(False, self, "the weights and the network")
 
     def _mended(self, utterances: list[Utterance]) -> list[Utterance]:
@@ -122,16 +122,16 @@ class NeuralTagger(BaseTagger):
 
     def _train(
         self,
-        trainer: "Trainer",
+        trainer: Trainer,
         lexicons: dict[str, Any],
         primary: str,
         dev: Rows,
         labels: Labels,
         checkpoint: Path | None = None,
-    ) -> "Tagging":
+    ) -> Tagging:
         from crosslu.neural.torch_runner import TorchRunner
 
-        def score(candidate: "Tagging") -> float:
+        def score(candidate: Tagging) -> float:
             predictor = Predictor(TorchRunner(candidate), lexicons, primary, self.constrain)
             found = predictor.frames([u for u, _ in dev])
             return frame_score([f for _, f in dev], found, labels.scheme)
@@ -155,7 +155,7 @@ class NeuralTagger(BaseTagger):
             batch, frames = Batch((u for u, _ in rows), self.splitter_), [f for _, f in rows]
             self.calibration_ = calibrate_by_twins(twin, batch, frames, self.off_topic, n_folds=2)
 
-    def _keep(self, network: "Tagging") -> None:
+    def _keep(self, network: Tagging) -> None:
         self.__dict__.pop("_cached", None)
         self.weights_ = {k: v.numpy(force=True).copy() for k, v in network.state_dict().items()}
 

@@ -21,7 +21,7 @@ def choose_device(name: Any, *, must_exist: bool) -> torch.device:
             device.type == "cpu"
             or (device.index or 0) < torch.get_device_module(device).device_count()
         )
-    except (RuntimeError, TypeError):
+    except RuntimeError, TypeError:
         raise InputError(
             f"device must be 'auto', 'cpu', 'cuda' or the like; got {name!r}."
         ) from None

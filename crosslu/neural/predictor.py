@@ -62,7 +62,7 @@ class Predictor:
         for part in self._score(utterances):
             tags = part.decoder.tags(part.scores, part.offsets, part.rows)
             intents = [ranking.best[0] if ranking else None for ranking in part.intents]
-            found.update(zip(part.rows, map(Frame, tags, intents), strict=True))
+            found.update(zip(part.rows, map(Frame, tags, intents, strict=False), strict=True))
         return _in_order(found)
 
     def hypotheses(self, utterances: Sequence[Utterance], n: int) -> list[list[Hypothesis]]:

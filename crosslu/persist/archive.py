@@ -118,7 +118,7 @@ def load(path: PathLike, translator: Any = None, *, allow_remote: bool = False) 
             return Builder(translator, allow_remote).build(root, role_of_root(root))
         except InputError as error:
             raise InputError(f"Cannot load {path}. {error}") from None
-        except (CrossluError, ImportError, MemoryError):
+        except CrossluError, ImportError, MemoryError:
             raise
         except Exception as error:  # A damaged file can upset any of the layers below.
             raise InputError(

@@ -105,7 +105,7 @@ class Encoder:
         if isinstance(value, dict):
             items = list(value.values())
             if place.role is Role.RECIPE:
-                items = list(map(withhold, value, items))
+                items = list(map(withhold, value, items, strict=False))
             kind = "counter" if isinstance(value, Counter) else "dict"
             return {
                 "type": kind,

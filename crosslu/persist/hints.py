@@ -38,7 +38,7 @@ def conforms(value: Any, hint: Any) -> bool:
     if isinstance(value, Mapping) and len(arguments) == 2:
         return _all(value, arguments[0]) and _all(value.values(), arguments[1])
     if origin is tuple and arguments and arguments[-1] is not ...:
-        return len(value) == len(arguments) and all(map(conforms, value, arguments))
+        return len(value) == len(arguments) and all(map(conforms, value, arguments, strict=False))
     return not (arguments and isinstance(value, Iterable)) or _all(value, arguments[0])
 
 

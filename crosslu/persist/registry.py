@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame
@@ -11,7 +11,6 @@ from crosslu.core.parameters import check_number
 from crosslu.core.tags import Span
 from crosslu.core.utterance import Utterance
 
-C = TypeVar("C", bound=type)
 State = dict[str, Any]
 Upgrade = Callable[[State, int], State]
 

@@ -7,6 +7,7 @@ other attributes too, as nothing tells that prediction can do without them.
 
 import dataclasses
 import inspect
+from annotationlib import Format
 from collections.abc import Collection, Mapping
 from enum import Enum
 from functools import cache, cached_property
@@ -154,7 +155,7 @@ def is_fitted_name(name: str) -> bool:
 
 def parameter_names(cls: type) -> list[str]:
     """Return the named parameters of a class."""
-    found = inspect.signature(cls).parameters.values()
+    found = inspect.signature(cls, annotation_format=Format.FORWARDREF).parameters.values()
     return [p.name for p in found if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
 
 

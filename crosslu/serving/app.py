@@ -7,7 +7,6 @@ import hmac
 import re
 from http import HTTPStatus
 from importlib.resources import files
-from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 from starlette.applications import Starlette
@@ -27,7 +26,6 @@ from crosslu.tagger.outcomes import Outcome
 
 MAX_BODY_BYTES = 1 << 20
 MAX_BODY_SECONDS = 10
-Body = TypeVar("Body", bound=BaseModel)
 
 _LOCAL_ORIGIN = re.compile(r"https?://(localhost|127(\.\d+){3}|\[::1\])(:\d+)?")
 _RASA_REASONS = {401: "NotAuthenticated", 403: "NotAuthorized"}
@@ -97,13 +95,13 @@ async def _body(request: Request) -> bytearray:
                 if not (chunk := await anext(chunks, b"")):
                     return body
                 body += chunk
-    except (TimeoutError, ClientDisconnect):
+    except TimeoutError, ClientDisconnect:
         message = f"The body did not arrive within {MAX_BODY_SECONDS} seconds."
         raise HTTPException(408, message, {"Connection": "close"}) from None
     raise HTTPException(413, f"The body is over the limit of {MAX_BODY_BYTES:,} bytes: split it.")
 
 
-def _validated(body: bytearray, kind: type[Body]) -> Body:
+def _validated[Body: BaseModel](body: bytearray, kind: type[Body]) -> Body:
     try:
         return kind.model_validate_json(body.removeprefix(b"\xef\xbb\xbf"))
     except ValidationError as error:

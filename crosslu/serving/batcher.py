@@ -25,7 +25,7 @@ class _Job:
     texts: list[str]
     lang: str | None
     now: datetime | None
-    answer: "asyncio.Future[list[Outcome]]"
+    answer: asyncio.Future[list[Outcome]]
     deadline: float = field(default_factory=lambda: time.monotonic() + MAX_WAIT_SECONDS)
 
 

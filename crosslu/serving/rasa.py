@@ -2,9 +2,7 @@
 
 import json
 import re
-from typing import NotRequired
-
-from typing_extensions import TypedDict
+from typing import NotRequired, TypedDict
 
 from crosslu.core.parse import Parse, Resolved, Slot
 from crosslu.corpora.lexicon import ROLE
@@ -67,7 +65,7 @@ def read_payload(text: str) -> Parse | None:
     try:
         entities = json.loads(match[2] or "{}")
         json.dumps(entities, ensure_ascii=False).encode()
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     slots = [
         Slot(name, value if isinstance(value, str) else json.dumps(value), 0, len(text), 1.0)

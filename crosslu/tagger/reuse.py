@@ -4,7 +4,7 @@ import inspect
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from types import FrameType
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import joblib
@@ -13,7 +13,6 @@ from crosslu.core.frame import Frame
 from crosslu.core.utterance import Utterance
 from crosslu.utils.digests import digest
 
-T = TypeVar("T")
 _MOST_BYTES = 768 << 20  # For each kind of step. The first folds stay: a search visits all in turn.
 _BYTES_OF_A_TOKEN = 100
 
@@ -27,7 +26,7 @@ class _Store:
 _stores: WeakKeyDictionary[joblib.Parallel, _Store] = WeakKeyDictionary()
 
 
-def once_in_a_search(
+def once_in_a_search[T](
     step: str,
     compute: Callable[[], T],
     settings: object,

@@ -65,7 +65,7 @@ class Reading:
             return first, dot.end()
         return first, last
 
-    def within(self, given: Utterance) -> "Reading":
+    def within(self, given: Utterance) -> Reading:
         """Return the reading with places in an utterance's own text, if it was not that one."""
         text, offsets = given.located()
         if text == self.text:

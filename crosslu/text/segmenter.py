@@ -100,5 +100,5 @@ class WordModel:
         return math.log((self.counts.get(word, 0) + expected) / self.total)
 
 
-def _places(word: str) -> "zip[tuple[str, str]]":
+def _places(word: str) -> zip[tuple[str, str]]:
     return zip(word, "S" if len(word) == 1 else f"B{'I' * (len(word) - 2)}E", strict=True)

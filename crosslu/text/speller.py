@@ -51,7 +51,7 @@ class Speller:
     long: int = 6
 
     @classmethod
-    def learn(cls, rows: Iterable[Sequence[str]]) -> "Speller":
+    def learn(cls, rows: Iterable[Sequence[str]]) -> Speller:
         """Learn the words of some token lists."""
         distinct = [f" {text} ".split(" ") for text in set(map(lower, map(" ".join, rows)))]
         counts = Counter(chain.from_iterable(map(set, distinct)))
@@ -59,7 +59,7 @@ class Speller:
         pairs, known = set(chain.from_iterable(map(pairwise, distinct))), {"", *words}
         return cls(words, frozenset([f"{a} {b}" for a, b in pairs if a in known and b in known]))
 
-    def knowing(self, words: Iterable[str], count: int) -> "Speller":
+    def knowing(self, words: Iterable[str], count: int) -> Speller:
         """Return a speller that knows more words, unless it is empty."""
         counts = dict.fromkeys(map(lower, words), count) | self.counts
         return replace(self, counts=dict(sorted(counts.items()))) if self.counts else self

@@ -73,7 +73,7 @@ class Splitter(TokenRules):
     @classmethod
     def learn(
         cls, utterances: Sequence[Utterance], frames: Sequence[Frame] | None = None
-    ) -> "Splitter":
+    ) -> Splitter:
         """Learn the conventions of a tokenised corpus. With its spans, the result normalises."""
         if frames is None:
             return cls(**learn_conventions(utterances))
@@ -235,7 +235,7 @@ class Splitter(TokenRules):
         return _utterance(text, offsets, lang)
 
     @cached_property
-    def _for_model(self) -> "Splitter":
+    def _for_model(self) -> Splitter:
         """A model learns best from a Chinese corpus's characters, and else from ICU's words."""
         return replace(self, words={}, scripts=(self.scripts or frozenset()) & {"Han"})
 

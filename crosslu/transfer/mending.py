@@ -19,8 +19,10 @@ def translate_mended(
     """
     stock = as_translator(translator).known(list(map(text_of, rows)), source, target)
     mended = [u if stock and text_of(u) in stock else speller.mend(u) for u in rows]
-    doubts = list(map(respelled, rows, mended)) if stock is None else [set()] * len(rows)
-    chosen = list(map(_undone, rows, mended, doubts))
+    doubts = (
+        list(map(respelled, rows, mended, strict=False)) if stock is None else [set()] * len(rows)
+    )
+    chosen = list(map(_undone, rows, mended, doubts, strict=False))
     outputs = translate(translator, list(map(text_of, chosen)), source, target)
     again = []
     for row in (row for row, some in enumerate(doubts) if some):

@@ -298,7 +298,7 @@ class TranslateTest(Wrapper):
             originals, texts = translate_mended(
                 self._translator, speller, given, code, self.primary_
             )
-            guessed.update(zip(rows, map(respelled, given, originals), strict=True))
+            guessed.update(zip(rows, map(respelled, given, originals, strict=False), strict=True))
             # A closing mark that is no token of a row must not come back in its translation.
             outputs = [
                 self._split(text, self.primary_, trim="".join(u.tokens[-1:])[-1:] not in CLOSING)

@@ -149,7 +149,7 @@ class VotingTagger(Wrapper):
             return ranked
         langs = languages_of(utterances)
         stated = [calibrated(*own, langs) for own in zip(self.estimators_, each, strict=True)]
-        return list(map(with_mean_confidences, ranked, self._ballots(stated)))
+        return list(map(with_mean_confidences, ranked, self._ballots(stated), strict=False))
 
     def _ballots(self, each: list[list[list[Hypothesis]]]) -> list[Ballots]:
         return [list(zip(self.weights_, row, strict=True)) for row in zip(*each, strict=True)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import joblib
 
@@ -15,12 +15,11 @@ if TYPE_CHECKING:
 
     from crosslu.utils.dask_backend import DaskBackend
 
-T = TypeVar("T")
-_backend: ContextVar["DaskBackend | None"] = ContextVar("backend", default=None)
+_backend: ContextVar[DaskBackend | None] = ContextVar("backend", default=None)
 
 
 @contextmanager
-def on_dask(cluster: "str | Client", *data: object) -> Iterator[None]:
+def on_dask(cluster: str | Client, *data: object) -> Iterator[None]:
     """Run ``compare``, ``CRFCV`` and scikit-learn's searches inside the block on a cluster.
 
     Scores equal those of a serial run, and the fits of a lost worker run again. Workers need
@@ -91,7 +90,7 @@ def check_scheduler() -> None:
         raise InputError(f"The Dask scheduler no longer answers: {error}") from None
 
 
-def shared(value: T) -> T:
+def shared[T](value: T) -> T:
     """Return a large value, which a cluster will get only once for the next set of jobs."""
     if backend := _backend.get():
         backend.share(value)

@@ -11,5 +11,5 @@ def digest(value: object) -> str:
     """Return a hash of a value, or nothing if it cannot be pickled."""
     try:
         return joblib.hash(value)
-    except (pickle.PicklingError, AttributeError, TypeError, CrossluError):
+    except pickle.PicklingError, AttributeError, TypeError, CrossluError:
         return ""

@@ -123,7 +123,7 @@ class _Draft:
         try:
             os.stat(_OPEN_FILES)
             self.file = os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
-        except (AttributeError, OSError):
+        except AttributeError, OSError:
             self.file = self.path.open("xb")
 
     def sync(self) -> None:

@@ -41,7 +41,7 @@ def archive_members(path: PathLike) -> list[str]:
             return []
         with zipfile.ZipFile(user_path(path)) as archive:
             members = archive.infolist()
-    except (OSError, ValueError, zipfile.BadZipFile, NotImplementedError):
+    except OSError, ValueError, zipfile.BadZipFile, NotImplementedError:
         return []
     if sum(member.file_size for member in members) > MAX_CORPUS_BYTES:
         raise InputError(f"{path} unpacks to more than the limit of {MAX_CORPUS_BYTES:,} bytes.")

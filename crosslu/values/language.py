@@ -44,13 +44,13 @@ def tidy(text: str, lang: str | None = None) -> str:
     return " ".join(lower(text, lang).replace("−", "-").split())
 
 
-def any_of(phrases: Iterable[str]) -> "regex.Pattern[str]":
+def any_of(phrases: Iterable[str]) -> regex.Pattern[str]:
     """Return a pattern for the longest of some phrases, where it is no part of a word."""
     return _any_of(tuple(phrases) or ("\0",))
 
 
 @lru_cache(maxsize=1024)
-def _any_of(phrases: tuple[str, ...]) -> "regex.Pattern[str]":
+def _any_of(phrases: tuple[str, ...]) -> regex.Pattern[str]:
     return regex.compile(rf"(?V1)(?<!{_LETTER})\L<phrases>(?!{_LETTER})", phrases=phrases)
 
 

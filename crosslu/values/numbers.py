@@ -97,7 +97,7 @@ def _scales(language: Language) -> dict[str, int]:
 
 
 @lru_cache(maxsize=256)
-def _spelled(code: str) -> tuple[dict[str, int], "regex.Pattern[str]"]:
+def _spelled(code: str) -> tuple[dict[str, int], regex.Pattern[str]]:
     numbers = {"两": 2, "兩": 2} if code == "zh" else {}
     # Up to a hundred, Chinese writes its numbers as Japanese does.
     lang, most = ("ja", 99) if code == "zh" else (code, _MOST_SPELLED)

@@ -18,7 +18,7 @@ def test_the_links_are_simaligns(tiny_encoder, token_type, distortion):
     from simalign import SentenceAligner
 
     peer = SentenceAligner(tiny_encoder, token_type, distortion, "aimfr", layer=1)
-    expected = list(map(peer.get_word_aligns, SOURCES, TARGETS))
+    expected = list(map(peer.get_word_aligns, SOURCES, TARGETS, strict=False))
     for method in METHODS:
         ours = cl.SimAligner(tiny_encoder, method, 1, token_type, distortion, 0, "float32")
         assert ours.align(SOURCES, TARGETS) == [links[method] for links in expected]

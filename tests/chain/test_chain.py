@@ -40,7 +40,7 @@ def test_everything_equals_enumeration(n_labels, forbid, scale, dtype):
     best_totals = chain.path_scores(scores, offsets, best)
     log_z, steps, exact = solve_rows(chain, scores, offsets)
     weights, counts = rng.normal(size=37), np.zeros((n_labels, n_labels))
-    for row, tokens in enumerate(map(slice, offsets[:-1], offsets[1:])):
+    for row, tokens in enumerate(map(slice, offsets[:-1], offsets[1:], strict=False)):
         truth = Enumerated(scores[tokens], chain.transitions, chain.start, chain.end)
         counts += weights[row] * truth.pairs.sum(axis=0)
         assert_allclose(posterior.log_z[row], truth.log_z, atol=1e-5)

@@ -14,7 +14,9 @@ def test_the_intent_report_agrees_with_scikit_learn():
     weights = rng.uniform(0, 2, 200)
     report = cl.intent_report(gold, found, sample_weight=weights)
     ours = [(s.precision, s.recall, s.f1, s.support) for s in report.intents.values()]
-    theirs = precision_recall_fscore_support(gold, found, sample_weight=weights, zero_division=0)
+    theirs = precision_recall_fscore_support(
+        gold, found, sample_weight=weights, zero_division=0, average=None
+    )
     np.testing.assert_allclose(np.transpose(ours), theirs)
     matrix = confusion_matrix(gold, found, sample_weight=weights)
     wrong = sorted(matrix[(matrix > 0) & ~np.eye(5, dtype=bool)], reverse=True)
@@ -31,7 +33,9 @@ def test_the_confidence_report_agrees_with_counting():
     ]
     report = cl.confidence_report([cl.Frame([], str(g)) for g in gold], ranked, off_topic=["off"])
     inside, taken = gold != "off", familiar.round(1) > 0.25
-    right, mean = calibration_curve(gold[inside] == "a", stated[inside], n_bins=10)
+    right, mean = calibration_curve(
+        gold[inside] == "a", stated[inside], n_bins=10, strategy="uniform"
+    )
     sizes = np.histogram(stated[inside], 10, (0, 1))[0]
     assert report.calibration_errors == {
         "intent": pytest.approx(np.average(abs(right - mean), weights=sizes))

@@ -262,8 +262,15 @@ class Recordable(torch.nn.Module):
         return self.layer(emissions, tags, mask, "none"), self.layer.decode_tensor(emissions, mask)
 
 
+def script_of(module):
+    if not hasattr(torch.jit, "script"):
+        pytest.skip("this torch has no TorchScript")
+    return torch.jit.script(module)
+
+
 def scripted(module, inputs):
-    torch.jit.save(torch.jit.script(module), file := io.BytesIO())
+    script = script_of(module)
+    torch.jit.save(script, file := io.BytesIO())
     assert b"crosslu::" not in file.getvalue()
     return torch.jit.load(io.BytesIO(file.getvalue()))
 
@@ -293,7 +300,7 @@ def test_a_recorded_layer_needs_torch_alone(record, partial):
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_a_scripted_layer_decodes_and_checks_its_input():
     layer, emissions, _, mask = draw("auto", [5, 2, 4], 6)
-    script = torch.jit.script(layer)
+    script = script_of(layer)
     assert script.decode(emissions, mask) == layer.decode(emissions, mask)
     assert_close(script.log_partition(emissions), layer.log_partition(emissions))
     with pytest.raises(torch.jit.Error, match="mask must have shape"):

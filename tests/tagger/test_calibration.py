@@ -47,7 +47,7 @@ def test_a_curve_is_a_logistic_regression_on_the_logits():
     stated, weights = rng.uniform(0.01, 0.99, 4000), rng.uniform(0.5, 1.5, 4000)
     right = rng.random(4000) < expit(0.6 * logit(stated) + 1)
     curve = Curve.fit(list(zip(stated, right, weights, strict=True)))
-    oracle = LogisticRegression(C=1e6).fit(logit(stated)[:, None], right, weights)
+    oracle = LogisticRegression(alpha=1e-6).fit(logit(stated)[:, None], right, weights)
     assert (curve.slope, curve.bias) == pytest.approx(
         (oracle.coef_[0, 0], *oracle.intercept_), abs=0.01
     )

@@ -240,7 +240,12 @@ def test_a_translation_loses_the_capital_of_a_dotted_i_whole():
 
 
 def test_a_mended_value_is_given_no_translation():
-    model = cl.TranslateTest(cl.JointTagger(), Mirror(), languages=["xx"]).fit(X, y)
+    class Copying(Mirror):
+        def translate(self, texts, source, target):
+            unknown = super().translate(["berth"], "en", "xx")[0]
+            return [t.replace("berth", unknown) for t in super().translate(texts, source, target)]
+
+    model = cl.TranslateTest(cl.JointTagger(), Copying(), languages=["xx"]).fit(X, y)
     texts = Mirror().translate(["forecast for perth", "forecast for berth"], "en", "xx")
     found = [parse.slots[0] for parse in cl.parse(model, texts, "xx")]
     assert [(s.name, s.translation) for s in found] == [("place", "perth"), ("place", None)]

@@ -90,7 +90,7 @@ class Lexicon:
         known = [word_key(token) in self._word_numbers for token in utterance.tokens]
         return sum(known) / max(1, len(known))
 
-    def encode(self, utterances: Sequence[Utterance], device: torch.device) -> "Rows":
+    def encode(self, utterances: Sequence[Utterance], device: torch.device) -> Rows:
         """Return the utterances as tensors."""
         tokens = list(chain.from_iterable(u.tokens for u in utterances))
         types = dict(zip(dict.fromkeys([*tokens, ""]), count()))

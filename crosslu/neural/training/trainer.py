@@ -131,7 +131,7 @@ class Trainer:
             self.history, self.best, self.best_epoch = (
                 state[k] for k in ("history", "best", "best_epoch")
             )
-        except (OSError, RuntimeError, EOFError, KeyError, pickle.UnpicklingError):
+        except OSError, RuntimeError, EOFError, KeyError, pickle.UnpicklingError:
             raise InputError(
                 f"The checkpoint {path} is damaged: delete it to start again."
             ) from None

@@ -253,7 +253,7 @@ class TransformerCRF(Connecting, NeuralTagger):
                 return super()._runner()
         return OnnxRunner(self.settings_, self.weights_, self.lexicons_[EVERY_LANGUAGE])
 
-    def _network(self) -> "PretrainedNetwork":
+    def _network(self) -> PretrainedNetwork:
         import torch
 
         from crosslu.neural.devices import seeded

@@ -20,13 +20,13 @@ _LANE = 64  # Pieces. Attention across a longer one costs more than it saves in 
 class PieceBatch(NamedTuple):
     """Rows whose windows lie end to end in a few lanes, with next to no padding."""
 
-    mask: "Tensor"  # [row, time]
-    places: "Tensor"  # [row, time]: each token's place in its rows.
-    pieces: "Tensor"  # [lane, piece]
-    windows: "Tensor"  # [lane, piece]: the number of its window, within which it attends.
-    positions: "Tensor"  # [lane, piece]: its place in that window.
-    members: "Tensor"  # The pieces of one word after another, as places in the flattened lanes.
-    firsts: "Tensor"  # [row * time]: where each word's members begin.
+    mask: Tensor  # [row, time]
+    places: Tensor  # [row, time]: each token's place in its rows.
+    pieces: Tensor  # [lane, piece]
+    windows: Tensor  # [lane, piece]: the number of its window, within which it attends.
+    positions: Tensor  # [lane, piece]: its place in that window.
+    members: Tensor  # The pieces of one word after another, as places in the flattened lanes.
+    firsts: Tensor  # [row * time]: where each word's members begin.
 
 
 @register("PieceLexicon")
@@ -39,7 +39,7 @@ class PieceLexicon:
     intents: list[str]
     as_written: bool = True
 
-    def encode(self, utterances: Sequence[Utterance], device: "torch.device") -> "PieceRows":
+    def encode(self, utterances: Sequence[Utterance], device: torch.device) -> PieceRows:
         """Return the utterances as pieces."""
         rows = self.pieces.spell([u.tokens for u in utterances], self.as_written)
         return PieceRows(self.pieces, rows, device)
@@ -48,11 +48,11 @@ class PieceLexicon:
 class PieceRows:
     """Utterances as pieces."""
 
-    def __init__(self, pieces: Pieces, rows: list[Spelling], device: "torch.device") -> None:
+    def __init__(self, pieces: Pieces, rows: list[Spelling], device: torch.device) -> None:
         self.pieces, self.rows, self.device = pieces, rows, device
         self.starts = np.cumsum([0, *(len(row.runs) for row in rows)])
 
-    def batch(self, rows: "Tensor", n_steps: int) -> PieceBatch:
+    def batch(self, rows: Tensor, n_steps: int) -> PieceBatch:
         """Gather some rows. Padding reads the place after the last token."""
         import torch
 

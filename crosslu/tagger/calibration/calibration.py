@@ -66,7 +66,7 @@ class Calibration:
     @classmethod
     def fit(
         cls, rows: Sequence[HeldOut], growth: float, off_topic: str | None, drifts: bool = True
-    ) -> "Calibration":
+    ) -> Calibration:
         """Fit each language's scale, as ``Scale.fit`` describes."""
         groups = defaultdict(list)
         for lang, gold, best in rows:

@@ -45,7 +45,7 @@ class Curve:
         return sigmoid(self.slope * logit(probability) + self.bias)
 
     @classmethod
-    def fit(cls, outcomes: Sequence[tuple[float, bool, float]], shift: float = 0.0) -> "Curve":
+    def fit(cls, outcomes: Sequence[tuple[float, bool, float]], shift: float = 0.0) -> Curve:
         """Fit to probabilities, each with whether it came true and its weight.
 
         This is logistic regression with a pull toward the identity, which few outcomes leave.

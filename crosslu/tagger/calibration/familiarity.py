@@ -37,7 +37,7 @@ class Quantiles(Saved):
     known_weight: float
 
     @classmethod
-    def fit(cls, rows: Sequence[tuple[Hypothesis, bool]], shift: float) -> "Quantiles":
+    def fit(cls, rows: Sequence[tuple[Hypothesis, bool]], shift: float) -> Quantiles:
         """Fit to in-scope rows, each with whether it was lost to the off-topic intent.
 
         ``shift`` is added to each level.

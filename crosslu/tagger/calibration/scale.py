@@ -43,7 +43,7 @@ class Scale:
         growth: float,
         off_topic: str | None,
         drifts: bool = True,
-    ) -> "Scale":
+    ) -> Scale:
         """Fit to held-out answers, for a model with ``growth`` times the rows of their own.
 
         ``drifts`` says whether input looks stronger to a model of more rows.

@@ -112,7 +112,7 @@ def _fit(
                 with uncalibrated():
                     twin = clone(model).fit(_take(X, train), [frames[row] for row in train])
                 answers += held_out_answers(twin, _take(X, test), [frames[row] for row in test])
-            except (ValueError, IndexError):  # Too few rows for a part, such as its own folds.
+            except ValueError, IndexError:  # Too few rows for a part, such as its own folds.
                 pass
             advance()
     return Calibration.fit(answers, 1 / (share * (1 - held_share)), off_topic, drifts)
