@@ -147,7 +147,7 @@ def train(
                 glossary=glossary,
                 protect=flags.split_commas(protect),
             )
-            estimator, student = port(estimator, chosen), port(student, "train") if mt else student
+            estimator, student = port(estimator, chosen), port(student, "train")
             choices = {"strategy": STRATEGIES[chosen], "translator": type(mt).__name__}
             if mt is None:
                 choices = {"strategy": "code-switching", "translator": "none"}

@@ -181,7 +181,7 @@ class Source:
         numbered = enumerate(self._lines, 1)
         return ((number, line) for number, line in numbered if line and not line.isspace())
 
-    def parse_each(
+    def parse_each[T](
         self, items: Iterable[tuple[Place, T]], parse: Callable[[T], Row | None]
     ) -> Iterator[Row]:
         """Yield the row of each numbered item, and note the items that are bad."""

@@ -92,7 +92,9 @@ _BY_NAME: dict[str, Entry] = {}
 _BY_CLASS: dict[type, Entry] = {}
 
 
-def register(name: str, version: int = 1, upgrade: Upgrade | None = None) -> Callable[[C], C]:
+def register[C: type](
+    name: str, version: int = 1, upgrade: Upgrade | None = None
+) -> Callable[[C], C]:
     """Let a class of your own be saved and loaded. Use it as a decorator.
 
     A file holds the name, never the code or the module. The program that loads the file must

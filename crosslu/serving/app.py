@@ -39,7 +39,7 @@ def make_app(
     html = files(__package__).joinpath("page.html").read_text("utf-8")
     policy = {"Content-Security-Policy": _policy(html)}
 
-    async def read(request: Request, kind: type[Body]) -> Body:
+    async def read[Body: BaseModel](request: Request, kind: type[Body]) -> Body:
         if token:
             _check_token(request, token)
         elif is_local and not _LOCAL_ORIGIN.fullmatch(
