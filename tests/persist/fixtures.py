@@ -126,6 +126,9 @@ def _models(X):
         "ported_train": cl.make_ported(table, "xx", strategy="train"),
         "ported_test": cl.make_ported(table, "xx", strategy="test"),
         "ported_vote": cl.make_ported(table, "xx"),
+        "switched": cl.MultiStyle(cl.JointTagger(), cl.CodeSwitch("xx", {"rain": "нтса"})),
+        "student": cl.SelfTraining(cl.JointTagger(), cl.make_ported(table, "xx", strategy="train")),
+        "resolver": cl.ValueResolver(cl.JointTagger(), {"goal": {"DEL": ["new delhi"]}}),
         "string_aligner": cl.TranslateTest(cl.JointTagger(), table, cl.StringAligner()),
         "own_translator": cl.TranslateTest(cl.JointTagger(), Mirror()),
         "translators": cl.MultiStyle(
@@ -152,7 +155,8 @@ def write_models(folder):
     folder.mkdir(exist_ok=True)
     for name, model in _models(X).items():
         if not (folder / f"{name}.crosslu").exists():
-            cl.save(model.fit(*_corpus(name, X, y)), folder / f"{name}.crosslu")
+            logs = {"unlabelled": TEXTS} if name == "student" else {}
+            cl.save(model.fit(*_corpus(name, X, y), **logs), folder / f"{name}.crosslu")
             text = json.dumps(answers(name, model), ensure_ascii=False)
             (folder / f"{name}.json").write_text(text + "\n", "utf-8")
 
