@@ -69,13 +69,14 @@ def students(split: str, keep: Path | None) -> None:
         teacher = fitted(cl.make_ported(None, languages), corpus, f"teacher-{corpus}", keep)
         for lang in languages:
             logs = texts_of(hidden(corpus, lang))
-            models = teacher, taught(teacher, cl.JointTagger(), corpus, logs, lang)
+            student = cl.make_ported(None, lang, cl.JointTagger())
+            models = teacher, taught(teacher, student, corpus, logs, lang)
             slow, fast = (seconds(lambda m=m, t=logs: cl.parse(m, t[:500]), 1) for m in models)
             scores = [typed_scores(model, corpus, split, lang) for model in models]
             show(f"{corpus} {lang}", *scores, f"{slow / fast:.0f}x")
             if lang == "de":
                 mixed = logs + chatter(len(logs) // 4)
-                student = taught(teacher, cl.JointTagger(), corpus, mixed, lang)
+                student = taught(teacher, student, corpus, mixed, lang)
                 show("The same, a fifth off topic", "", typed_scores(student, corpus, split, lang))
 
 

@@ -54,7 +54,10 @@ def warm_up(model: Model, lang: str | None) -> None:
         tagger.resolve([Parse("2 x", None, 1.0, slots)], [code], None)
         try:
             for size in (1, 20):  # A batch has kernels of its own.
-                parse(model, [f"Tomorrow at {hour}?" for hour in range(size)], code)
+                with warnings.catch_warnings(
+                    action="ignore"
+                ):  # The texts are not in that language.
+                    parse(model, [f"Tomorrow at {hour}?" for hour in range(size)], code)
         except TranslationError as error:  # A table lacks these texts, and a service may come back.
             warnings.warn(f"A trial text in {code} failed: {error}", stacklevel=1)
 
