@@ -1,9 +1,10 @@
 """Time large fits and whole ports beside an earlier release, on one core.
 
-    OMP_NUM_THREADS=1 python pipelines/bench_release.py SOURCE [massive generated port search]
+    OMP_NUM_THREADS=1 python pipelines/bench_release.py SOURCE [PART ...]
 
-SOURCE is a checkout of the earlier release. Each figure is the processor time of a new process,
-after a small fit that compiles. The ports need Apertium, and are timed with a filled cache.
+SOURCE is a checkout of the earlier release. The parts are massive, generated, port, search and
+transformer. Each figure is the processor time in a new process, after a small fit that compiles.
+The ports need Apertium, and are timed with a filled cache.
 """
 
 import argparse
@@ -80,6 +81,14 @@ def search() -> Figures:
     yield f"A search of the vote, {len(X):,} rows", took, f"{100 * found.best_score_:.1f}"
 
 
+def transformer() -> Figures:
+    model, dev = cl.TransformerCRF(device="cpu"), cl.load_corpus(DATA / "massive", "en", "dev")
+    took = seconds(model.fit, *cl.load_corpus(DATA / "massive", "en", "train"))
+    found = model.predict(dev[0])
+    scores = (f"{100 * metric(dev[1], found):.1f}" for metric in (cl.slot_f1, cl.intent_accuracy))
+    yield "`TransformerCRF.fit`, MASSIVE", took, " / ".join(scores)
+
+
 def figures_of(source: Path, part: str) -> list[Any]:
     """Run one part with the package in a folder."""
     command, folder = [sys.executable, Path(__file__).resolve(), "--part", part], source.resolve()
@@ -88,7 +97,7 @@ def figures_of(source: Path, part: str) -> list[Any]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (massive, generated, port, search)}
+    parts = {part.__name__: part for part in (massive, generated, port, search, transformer)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", nargs="?", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))

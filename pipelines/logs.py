@@ -21,6 +21,7 @@ from sklearn.frozen import FrozenEstimator
 from timing import seconds
 
 import crosslu as cl
+from crosslu.cli.recipes import make_student
 from crosslu.core.tags import spell_spans
 from crosslu.text.atoms import join_tokens
 
@@ -69,7 +70,7 @@ def students(split: str, keep: Path | None) -> None:
         teacher = fitted(cl.make_ported(None, languages), corpus, f"teacher-{corpus}", keep)
         for lang in languages:
             logs = texts_of(hidden(corpus, lang))
-            student = cl.make_ported(None, lang, cl.JointTagger())
+            student = cl.make_ported(None, lang, make_student())
             models = teacher, taught(teacher, student, corpus, logs, lang)
             slow, fast = (seconds(lambda m=m, t=logs: cl.parse(m, t[:500]), 1) for m in models)
             scores = [typed_scores(model, corpus, split, lang) for model in models]

@@ -67,6 +67,11 @@ def make_model(
     )
 
 
+def make_student() -> cl.JointTagger:
+    """Return the feature model that learns best from a teacher's labels."""
+    return cl.JointTagger().set_params(tagger__crf__c2=0.15, tagger__crf__tie=6.0)
+
+
 def with_lists(model: Any, corpora: Sequence[Any]) -> Any:
     """Return a model of ``make_model`` that uses the lookup tables and patterns of some corpora."""
     tables = lookup_tables(corpora)

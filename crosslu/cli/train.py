@@ -129,7 +129,7 @@ def train(
         ).set_params(off_topic=off_topic)
         estimator = recipes.with_lists(tagger, parts)
         source = flags.source_language(X, targets, lang) if targets or speech else ""
-        student = recipes.with_lists(recipes.make_model("crf"), parts if unlabelled else [])
+        student = recipes.with_lists(recipes.make_student(), parts if unlabelled else [])
         student.set_params(off_topic=off_topic)
         if speech:
             noise = crosslu.SpeechNoise(source=source)

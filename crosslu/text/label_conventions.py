@@ -19,10 +19,12 @@ def learn_marks(
     kept: set[str] = set()
     wordlike: set[str] = set()
     inside: Counter[str] = Counter()
+    last_words: Counter[str] = Counter()
     intents: defaultdict[str, Counter[str | None]] = defaultdict(Counter)
     meanings: defaultdict[str, set[tuple[str, str | None]]] = defaultdict(set)
     for utterance, frame in zip(utterances, frames, strict=True):
         tokens = utterance.tokens
+        last_words.update([tokens[end - 1] for _, _, end in frame.spans])
         if "".join(tokens).isalnum():
             continue
         if frame.intent and not any(map(str.isalnum, "".join(tokens))):
@@ -51,7 +53,11 @@ def learn_marks(
     for rows in meanings.values():
         if len({intent for _, intent in rows}) > 1:
             kept.update(picture for picture, _ in rows)
-    clinging = frozenset(word for word, votes in inside.items() if votes > 0)
+    # One row with a stray mark in its slot must not outweigh the many that end at the bare word.
+    bare = Counter[str]()
+    for word, count in last_words.items() if inside else ():
+        bare[_key(word)] += count
+    clinging = frozenset(word for word, votes in inside.items() if votes > bare[word[:-1]] / 2)
     return {"kept": frozenset(kept - {""}), "clinging": clinging, "wordlike": frozenset(wordlike)}
 
 

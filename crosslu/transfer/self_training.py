@@ -26,8 +26,6 @@ from crosslu.text.logs import distinct_messages
 from crosslu.utils.progress import task
 
 _ROWS_AT_ONCE = 1000
-_PATHS = 3
-_RIVAL = 0.3  # A path with this share of the best one's probability leaves its tags open.
 _STRANGE = 0.02  # A text is off topic if less than this share of in-scope input looks stranger.
 
 
@@ -113,7 +111,7 @@ class SelfTraining(Wrapper):
             replace(f, weight=f.weight * factor) if k else f
             for f, k in zip(frames, is_own, strict=True)
         ]
-        y += [_label(answers[row]) for row in kept]
+        y += [answers[row].frame for row in kept]
         X = Batch([*utterances, *(logs[row] for row in kept)], splitter)
         self.estimator_ = clone(self.student).fit(X, y)
         self.n_messages_, self.n_kept_ = len(logs), len(kept)
@@ -129,22 +127,23 @@ class SelfTraining(Wrapper):
         return twin
 
 
-def _answers(teacher: Model, logs: Batch) -> list[list[Hypothesis]]:
-    """Return the teacher's best paths, on the tokens of the logs."""
-    answers: list[list[Hypothesis]] = []
+def _answers(teacher: Model, logs: Batch) -> list[Hypothesis]:
+    """Return the teacher's best answers, on the tokens of the logs."""
+    answers: list[Hypothesis] = []
     is_same = splitter_of(teacher) == logs.splitter
     with task("Labelling the logs", len(logs)) as advance:
         for first in range(0, len(logs), _ROWS_AT_ONCE):
             chunk = logs[first : first + _ROWS_AT_ONCE]
-            answers += nbest(teacher, like(logs, chunk) if is_same else chunk, _PATHS)
+            ranked = nbest(teacher, like(logs, chunk) if is_same else chunk, 1)
+            answers += [best for best, *_ in ranked]
             advance(len(chunk))
     return answers
 
 
-def _surest(answers: Sequence[list[Hypothesis]], share: float) -> list[int]:
+def _surest(answers: Sequence[Hypothesis], share: float) -> list[int]:
     """Return a share of the rows of each intent, so that the hard intents are not lost."""
     by_intent = defaultdict(list)
-    for row, (best, *_) in enumerate(answers):
+    for row, best in enumerate(answers):
         if best.familiarity >= _STRANGE:
             sureness = (
                 best.probability if best.intent_confidence is None else best.intent_confidence
@@ -152,12 +151,3 @@ def _surest(answers: Sequence[list[Hypothesis]], share: float) -> list[int]:
             by_intent[best.frame.intent].append((-sureness, row))
     kept = (sorted(rows)[: math.ceil(share * len(rows))] for rows in by_intent.values())
     return sorted(row for rows in kept for _, row in rows)
-
-
-def _label(paths: list[Hypothesis]) -> Frame:
-    """Return the best frame, with a set of tags wherever a close rival has another."""
-    rivals = [
-        path.frame.tags for path in paths if path.probability >= _RIVAL * paths[0].probability
-    ]
-    tags = [frozenset(own) if len(set(own)) > 1 else own[0] for own in zip(*rivals, strict=True)]
-    return Frame(tags, paths[0].frame.intent)

@@ -123,6 +123,11 @@ def test_values_keep_the_marks_that_belong_to_them():
     assert model.score(rows, [row.split() for row in tags]) == 1
 
 
+def test_a_mark_that_one_row_has_in_its_slot_by_mistake_does_not_cling():
+    rows, tags = ["ring today"] * 3 + ["call today ."], [["O", "B-d"]] * 3 + [["O", "B-d", "I-d"]]
+    assert values(cl.JointTagger().fit(rows, tags), "ring today.") == ["today"]
+
+
 def test_emoji_that_the_corpus_labels_are_kept():
     rows = {
         "👍": "yes",

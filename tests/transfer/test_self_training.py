@@ -7,7 +7,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_predict
 
 import crosslu as cl
 from crosslu.tagger.inference import taggers_in
-from crosslu.transfer.self_training import _label, _surest
+from crosslu.transfer.self_training import _surest
 from tests.toy import Mirror, mirrored, toy_corpus
 
 X, Y = toy_corpus(80)
@@ -86,15 +86,13 @@ def test_a_persons_labels_outweigh_the_teachers():
     assert set(weights[:80] + weights[84:]) == {1}
 
 
-def test_doubt_leaves_tags_open_and_spares_no_intent():
+def test_each_intent_keeps_its_surest_rows():
     def path(tags, probability, intent="a", confidence=0.9, **more):
         frame = cl.Frame(tags.split(), intent)
         return cl.Hypothesis(frame, probability, [1] * len(frame.spans), confidence, **more)
 
-    paths = [path("O B-x O", 0.5), path("O B-x I-x", 0.4), path("B-y B-x O", 0.05)]
-    assert _label(paths) == cl.Frame(["O", "B-x", {"O", "I-x"}], "a")
-    answers = [[path("O", 1, i, c)] for i, c in [("a", 0.8), ("a", 0.9), ("b", 0.2), ("b", 0.1)]]
-    assert _surest([*answers, [path("O", 1, "c", familiarity=0.001)]], 0.5) == [1, 2]
+    answers = [path("O", 1, i, c) for i, c in [("a", 0.8), ("a", 0.9), ("b", 0.2), ("b", 0.1)]]
+    assert _surest([*answers, path("O", 1, "c", familiarity=0.001)], 0.5) == [1, 2]
 
 
 @pytest.mark.parametrize(
