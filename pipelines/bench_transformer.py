@@ -1,10 +1,11 @@
 """Time TransformerCRF's fit beside the Hugging Face Trainer's, on the same encoder and rows.
 
     OMP_NUM_THREADS=1 python pipelines/bench_transformer.py [--corpus massive] [--steps 1000]
-                                                            [--ours 300 1000] [--split dev]
+                                                            [--ours 500] [--split dev]
 
-The Trainer takes its usual token classifier, which learns no intent, and needs accelerate. Both
-have batches of 32 and the same schedule. Each time includes loading the encoder.
+The Trainer takes its usual token classifier, which learns no intent, and needs accelerate. It
+trains all the layers at the rate 1e-4. Both have batches of 32 and the same schedule.
+Each time includes loading the encoder.
 """
 
 import argparse
@@ -48,7 +49,7 @@ def with_trainer(
             folder,
             max_steps=n_steps,
             warmup_steps=n_steps // 10,
-            learning_rate=ours.learning_rate,
+            learning_rate=1e-4,
             per_device_train_batch_size=ours.batch_size,
             use_cpu=True,
             save_strategy="no",
@@ -70,7 +71,7 @@ def main() -> None:
     parser.add_argument("--corpus", default="massive")
     parser.add_argument("--split", default="dev")
     parser.add_argument("--steps", type=int, default=1000, help="the Trainer's; 0 leaves it out")
-    parser.add_argument("--ours", type=int, nargs="*", default=[300, 1000], help="our steps")
+    parser.add_argument("--ours", type=int, nargs="*", default=[500], help="our steps")
     args = parser.parse_args()
     train, (X, y) = (corpora.load(args.corpus, split) for split in ("train", args.split))
     print("| Model | Steps | CPU seconds | Slot F1 | Intent |\n|---|---|---|---|---|")

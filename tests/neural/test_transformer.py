@@ -157,7 +157,7 @@ def test_layers_are_cut_and_frozen(tiny_encoder):
         names = [name for name in slow.weights_ if name.endswith("query.weight")]
         return [not np.array_equal(slow.weights_[name], fast.weights_[name]) for name in names]
 
-    assert changed(n_frozen=0.5) == [False, True]
+    assert changed(n_layers=1.0, n_frozen=0.5) == [False, True]
     assert changed(n_layers=1) == [True]
     with pytest.raises(cl.InputError, match="n_layers"):
         changed(n_layers=3)

@@ -35,6 +35,7 @@ if TYPE_CHECKING:  # A model may predict where there is no torch.
 _MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _FEWEST_OF_AN_INTENT = 5
 _HIGHEST_RANK = 1024
+_NARROW, _NARROW_RATE = 384, 3e-4
 _FOR_A_GPU = ("torch", "transformers")
 
 
@@ -59,9 +60,9 @@ class TransformerCRF(Connecting, NeuralTagger):
         "cpu", "cuda" or the like. "auto" trains on a GPU if there is one, and predicts on the CPU.
     random_state : int or None, default=0
         Draws the first weights of the heads, and the order of the rows.
-    n_layers : int or float, default=1.0
+    n_layers : int or float, default=2/3
         How many of the encoder's layers to keep, from the lowest up. A float is a share of them.
-    n_frozen : int or float, default=0
+    n_frozen : int or float, default=1/6
         How many of the lowest layers stay as they were pretrained, which saves time. A float is a
         share of all the encoder's layers.
     update_rank : int or None, default=None
@@ -70,11 +71,12 @@ class TransformerCRF(Connecting, NeuralTagger):
     n_probe_rows : int, default=0
         After fine-tuning, fit the intent anew on up to this many rows, as a logistic regression on
         the mean of the words' states. It helps a short training. Attention is then even.
-    max_steps : int, default=1000
+    max_steps : int, default=500
         The most batches. The rate rises for a tenth of the training, and then falls to zero. Rows
         are drawn in proportion to their weights.
-    learning_rate : float, default=1e-4
-        The encoder's. A larger encoder with no frozen layers wants about 3e-5.
+    learning_rate : float, optional
+        The encoder's. By default 3e-4 for one as narrow as MiniLM, and a quarter of that for one
+        that is twice as wide.
     batch_size : int, default=32
         The rows in one step.
     dropout : float, default=0.1
@@ -120,12 +122,12 @@ class TransformerCRF(Connecting, NeuralTagger):
         device: str = "auto",
         random_state: int | None = 0,
         *,
-        n_layers: float = 1.0,
-        n_frozen: float = 0,
+        n_layers: float = 2 / 3,
+        n_frozen: float = 1 / 6,
         update_rank: int | None = None,
         n_probe_rows: int = 0,
-        max_steps: int = 1000,
-        learning_rate: float = 1e-4,
+        max_steps: int = 500,
+        learning_rate: float | None = None,
         batch_size: int = 32,
         dropout: float = 0.1,
         intent_weight: float = 1.0,
@@ -192,6 +194,9 @@ class TransformerCRF(Connecting, NeuralTagger):
         may_download = self._may_connect or self.model in (_MINILM, LABSE)
         model = Pretrained.find(self.model, "TransformerCRF", may_download)
         settings, n_frozen = self._settings(model)
+        if self.learning_rate is None:
+            slowing = max(1, model.shared("AutoConfig").hidden_size / _NARROW) ** 2
+            recipe = replace(recipe, learning_rate=_NARROW_RATE / slowing)
         tags = tag_set(frame for _, frame in rows)
         intents = sorted({frame.intent for _, frame in rows if frame.intent is not None})
         lexicon = PieceLexicon(Pieces.of(model), sorted(tags | openers(tags)) or [OUTSIDE], intents)
@@ -234,9 +239,10 @@ class TransformerCRF(Connecting, NeuralTagger):
         check_number("n_probe_rows", self.n_probe_rows, 0, whole=True)
         if self.update_rank is not None:
             check_number("update_rank", self.update_rank, 1, _HIGHEST_RANK, whole=True)
-        own = ("learning_rate", "batch_size", "dropout", "intent_weight", "max_epochs", "max_steps")
+        own = ("batch_size", "dropout", "intent_weight", "max_epochs", "max_steps")
         return Recipe(
             optimizer="adam",
+            learning_rate=_NARROW_RATE if self.learning_rate is None else self.learning_rate,
             learning_rate_decay=0.0,
             word_dropout=0.0,
             average=False,
