@@ -46,7 +46,11 @@ def crf_fits(name: str, X: list[Any], y: list[Any]) -> Figures:
 
 def massive() -> Figures:
     langs, splits = ("en-US", "de-DE", "es-ES", "ca-ES"), ("train", "dev", "test")
-    parts = [cl.load_corpus(DATA / f"massive/{lang}.jsonl", split=split) for lang in langs for split in splits]
+    parts = [
+        cl.load_corpus(DATA / f"massive/{lang}.jsonl", split=split)
+        for lang in langs
+        for split in splits
+    ]
     yield from crf_fits("MASSIVE", *([row for part in parts for row in part[k]] for k in (0, 1)))
 
 

@@ -21,7 +21,9 @@ TAGGERS = {
     "blstm": cl.BLSTMCRF(
         hidden_size=16, n_filters=8, max_epochs=8, batch_size=8, learning_rate=0.03
     ),
-    "transformer": cl.TransformerCRF("tiny", n_layers=2, max_epochs=8, batch_size=8, learning_rate=8e-3),
+    "transformer": cl.TransformerCRF(
+        "tiny", n_layers=2, max_epochs=8, batch_size=8, learning_rate=8e-3
+    ),
 }
 WRAPPERS = {
     "multistyle": lambda tagger: cl.MultiStyle(

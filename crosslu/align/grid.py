@@ -22,7 +22,7 @@ _CELLS_AT_ONCE = 1 << 21
 
 def check_pairs(sources: Any, targets: Any) -> tuple[Sentences, Sentences]:
     """Return the tokens of both sides."""
-    first, second = ([u.tokens for u in as_utterances(side)] for side in (sources, targets))
+    first, second = _tokens(sources), _tokens(targets)
     if len(first) != len(second):
         raise InputError(f"{len(first)} sources but {len(second)} targets: give one for each.")
     for row, pair in enumerate(zip(first, second, strict=True)):
@@ -32,6 +32,14 @@ def check_pairs(sources: Any, targets: Any) -> tuple[Sentences, Sentences]:
                 f"{MAX_ALIGNED_TOKENS:,}: split it into sentences."
             )
     return first, second
+
+
+def _tokens(side: Any) -> Sentences:
+    """The parts of a port pass many rows of tokens, which are slow to make into utterances."""
+    is_plain = type(side) is list and {*map(type, side)} == {tuple}
+    if is_plain and {*map(type, chain.from_iterable(side))} == {str}:
+        return side
+    return [u.tokens for u in as_utterances(side)]
 
 
 def batches(sources: Sentences, targets: Sentences) -> list[slice]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from crosslu.core.errors import InputError
-from crosslu.core.frame import Frame
+from crosslu.core.frame import Frame, unchecked_frame
 from crosslu.core.tags import OUTSIDE, Span, Tag, broken_tags, detect_scheme, spell_spans
 
 Links = list[tuple[int, int]]
@@ -69,7 +69,7 @@ def project_frame(
                 linked and all(isinstance(frame.tags[i], str) for i in linked)
             ):
                 tags[token] = None
-    return Frame(tags, frame.intent, frame.weight, frame.group), list(placed.values())
+    return unchecked_frame(tags, frame.intent, frame.weight, frame.group), list(placed.values())
 
 
 def project_columns(

@@ -9,7 +9,7 @@ from typing import Any
 from sklearn.utils import check_random_state
 
 from crosslu.align.projection import project_columns, project_frame
-from crosslu.core.frame import Frame
+from crosslu.core.frame import Frame, unchecked_frame
 from crosslu.core.utterance import Utterance
 from crosslu.text.identity import group_of_copies
 
@@ -26,7 +26,9 @@ def python_random(random_state: Any) -> random.Random:
 
 def with_groups(rows: Iterable[Row]) -> list[Row]:
     """Give each row the group that its copies will share with it."""
-    return [(u, Frame(f.tags, f.intent, f.weight, group_of_copies(u, f))) for u, f in rows]
+    return [
+        (u, unchecked_frame(f.tags, f.intent, f.weight, group_of_copies(u, f))) for u, f in rows
+    ]
 
 
 def rewrite(row: Row, changes: Mapping[int, Sequence[str]], scheme: str | None) -> Row:

@@ -117,7 +117,7 @@ class Hypothesis:
     def with_intents(self, ranking: Sequence[tuple[str, float]]) -> Hypothesis:
         """Return the same tags with a distribution over intents, which may be empty."""
         intent, confidence = IntentRanking.of(ranking).best if ranking else (None, None)
-        frame, values = predicted_frame(self.frame.tags, intent), self.span_translations
+        frame, values = unchecked_frame(self.frame.tags, intent), self.span_translations
         return Hypothesis(
             frame,
             self.probability,
@@ -137,13 +137,15 @@ def with_known_share(old: Hypothesis, share: float) -> Hypothesis:
     return Hypothesis(*of_tags + rest)
 
 
-def predicted_frame(tags: Sequence[Tag], intent: str | None = None) -> Frame:
-    """Return a frame of a model's own labels, which need none of the checks."""
+def unchecked_frame(
+    tags: Sequence[Tag], intent: str | None = None, weight: float = 1.0, group: Hashable = None
+) -> Frame:
+    """Return a frame of a model's own labels or of another frame's, which need no checks."""
     frame, assign = object.__new__(Frame), object.__setattr__
     assign(frame, "tags", tuple(tags))
     assign(frame, "intent", intent)
-    assign(frame, "weight", 1.0)
-    assign(frame, "group", None)
+    assign(frame, "weight", weight)
+    assign(frame, "group", group)
     return frame
 
 

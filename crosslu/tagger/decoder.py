@@ -11,7 +11,7 @@ import numpy as np
 from crosslu.chain import Chain
 from crosslu.chain.rowwise import MARGINALS, RowSolver, Steps
 from crosslu.core.errors import InputError
-from crosslu.core.frame import Hypothesis, predicted_frame
+from crosslu.core.frame import Hypothesis, unchecked_frame
 from crosslu.core.tags import allowed_transitions, broken_tags, detect_scheme
 from crosslu.tagger.span_probabilities import fill_span_probabilities
 
@@ -81,7 +81,7 @@ class Decoder:
                 break
             tags, cuts = self.labels[path].tolist(), [0]
             ends: list[int] = []
-            frames = [predicted_frame(tags[bounds[row] : bounds[row + 1]]) for row in rows]
+            frames = [unchecked_frame(tags[bounds[row] : bounds[row + 1]]) for row in rows]
             for row, frame in zip(rows, frames, strict=True):
                 for _, start, end in frame.spans:
                     ends += bounds[row] + start, bounds[row] + end

@@ -13,7 +13,7 @@ from sklearn.utils import check_random_state
 from crosslu.augment.augmentation import AugmentationReport
 from crosslu.augment.base import Augmenter, as_augmenter
 from crosslu.core.errors import InputError
-from crosslu.core.frame import Frame
+from crosslu.core.frame import Frame, unchecked_frame
 from crosslu.core.languages import base_language
 from crosslu.core.parameters import as_list, check_estimator, check_number
 from crosslu.core.protocols import AnyAugmenter, Model
@@ -113,7 +113,7 @@ class MultiStyle(Wrapper):
         taken = {frame.group for frame in frames}
         free = (group for group in range(len(utterances) + len(taken)) if group not in taken)
         frames = [
-            f if f.group is not None else Frame(f.tags, f.intent, f.weight, next(free))
+            f if f.group is not None else unchecked_frame(f.tags, f.intent, f.weight, next(free))
             for f in frames
         ]
         X_all: list[Utterance] = []
@@ -141,7 +141,7 @@ class MultiStyle(Wrapper):
                 for frame, row in zip(checked.frames, new.source, strict=True):
                     source = frames[rows[row]]
                     weight = source.weight * max(1, self.ratio)
-                    y_all.append(Frame(frame.tags, frame.intent, weight, source.group))
+                    y_all.append(unchecked_frame(frame.tags, frame.intent, weight, source.group))
             reports.append(
                 new.report or AugmentationReport(len(rows), len(set(new.source)), 0, {}, None)
             )
