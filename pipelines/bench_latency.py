@@ -22,6 +22,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[1]
 ROWS = ("joint", "vote", "transformer", "fresh", "server")
 ONE_CORE = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+ROUNDS = 3  # The releases take turns, and each keeps its best figure.
 N_TEXTS = {"joint": 2000, "vote": 30, "transformer": 300, "spacy": 500}
 
 
@@ -166,8 +167,14 @@ def main() -> None:
     new, earlier = Release("new", ROOT, given.folder), Release("old", given.old, given.folder)
     print("| | Before | Now | Ratio |\n|---|---|---|---|")
     for row in (row for row in given.rows if row != "server"):
-        old = measure(row, earlier) if given.old else {}
-        for label, figure in (found := measure(row, new)).items():
+        releases = [earlier] * bool(given.old) + [new]
+        rounds = [[measure(row, release) for release in releases] for _ in range(ROUNDS)]
+        *before, found = (
+            {label: min(each[label] for each in own) for label in own[0]}
+            for own in zip(*rounds, strict=True)
+        )
+        old = before[0] if before else {}
+        for label, figure in found.items():
             show(label, old.get(label), figure)
         if row == "joint" and given.spacy:
             theirs = Release("peer", ROOT, given.folder, given.spacy).job("ask_spacy", "spacy")

@@ -80,7 +80,7 @@ def search() -> Figures:
     model = cl.make_ported(cl.ApertiumTranslator(), "es").fit(X, y)
     parts = "train__estimator", "test__estimator__estimator"
     grid = [{f"{part}__tagger__crf__c2": [c2] for part in parts} for c2 in C2S]
-    found = GridSearchCV(model, grid, cv=KFold(3, shuffle=True, random_state=0))
+    found = GridSearchCV(model, grid, cv=KFold(5, shuffle=True, random_state=0))
     took = seconds(found.fit, X, y)
     yield f"A search of the vote, {len(X):,} rows", took, f"{100 * found.best_score_:.1f}"
 
