@@ -90,7 +90,7 @@ class CRFCV(TrainableCRF):
         num_memories: int = 10,
         epsilon: float = 1e-5,
         period: int = 5,
-        delta: float = 3e-4,
+        delta: float = 2e-4,
         verbose: bool = False,
     ) -> None:
         self.c2s = c2s

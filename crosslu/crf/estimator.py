@@ -128,7 +128,7 @@ class CRF(TrainableCRF):
         Steps that L-BFGS remembers.
     epsilon : float, default=1e-5
         Stop when the gradient's norm is below this share of the weights'.
-    period, delta : int and float, default=5, 3e-4
+    period, delta : int and float, default=5, 2e-4
         Stop when ``period`` iterations gain less than the share ``delta`` of the objective.
     verbose : bool, default=False
         Show progress on a terminal.
@@ -181,7 +181,7 @@ class CRF(TrainableCRF):
         num_memories: int = 10,
         epsilon: float = 1e-5,
         period: int = 5,
-        delta: float = 3e-4,
+        delta: float = 2e-4,
         verbose: bool = False,
         linesearch: str | None = None,
         max_linesearch: int | None = None,
