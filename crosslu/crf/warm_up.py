@@ -13,7 +13,7 @@ from crosslu.utils.progress import task
 
 _EPOCHS, _RISING_STEPS = 15, 8
 _RATE, _MOMENTUM = 0.14, np.float32(0.7)
-_FEWEST_BATCHES, _MOST_BATCHES = 12, 256
+_FEWEST_BATCHES, _MOST_BATCHES, _STEADY_TOKENS = 12, 256, 30_000
 _FEWEST_BLOCKS = 2  # In a batch.
 _TINY = np.float32(1e-20)  # Keeps an idle weight's averages from becoming denormal, which is slow.
 
@@ -36,6 +36,8 @@ def warm_up(
     averages, random = np.zeros((2, len(vector)), np.float32), np.random.default_rng(0)
     steps = np.arange(_EPOCHS * n_batches)
     shares = np.minimum((steps + 1) / _RISING_STEPS, 2 - 2 * steps / len(steps)).clip(max=1)
+    # A step grows with its gradient, and so with the batch.
+    shares *= min(1.0, _STEADY_TOKENS * n_batches / len(objective.plan.tokens)) ** 0.75
     rates = iter((_RATE * shares).astype(np.float32))
     with task("Starting the CRF", _EPOCHS) as advance:
         for _ in range(_EPOCHS):
