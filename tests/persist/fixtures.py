@@ -126,7 +126,7 @@ def _models(X):
         "ported_train": cl.make_ported(table, "xx", strategy="train"),
         "ported_test": cl.make_ported(table, "xx", strategy="test"),
         "ported_vote": cl.make_ported(table, "xx"),
-        "switched": cl.MultiStyle(cl.JointTagger(), cl.CodeSwitch("xx", {"rain": "нтса"})),
+        "switched": cl.MultiStyle(cl.JointTagger(), cl.CodeSwitch("es", {"rain": "llueve"})),
         "student": cl.SelfTraining(cl.JointTagger(), cl.make_ported(table, "xx", strategy="train")),
         "resolver": cl.ValueResolver(cl.JointTagger(), {"goal": {"DEL": ["new delhi"]}}),
         "string_aligner": cl.TranslateTest(cl.JointTagger(), table, cl.StringAligner()),

@@ -50,4 +50,6 @@ def test_a_released_model_gives_the_answers_that_it_gave(path, tmp_path):
     assert found == expected
     if "vot" in path.stem:  # Its intents were elected from each model's best alone.
         numbers, expected_numbers = (numbers_apart(of_slots(side))[1] for side in (gives, gave))
-    assert numbers == pytest.approx(expected_numbers, abs=1e-4)
+    # An encoder in 8 bits may round a state the other way on another processor.
+    is_rounded = path.stem in ("frozen", "transformer") and path.parent.name >= "0.4"
+    assert numbers == pytest.approx(expected_numbers, abs=0.02 if is_rounded else 1e-4)
