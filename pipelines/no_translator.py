@@ -64,7 +64,9 @@ def no_translator(corpus: str, split: str = "test", keep: Path | None = None) ->
 
 def serbian(split: str = "test", keep: Path | None = None) -> Rows:
     """Yield the scores of the same model when it also trains on Apertium's translations."""
-    model = cl.make_ported(cl.ApertiumTranslator(), "sr", cl.make_ported(None, "sr"), "train")
+    model: Any = cl.make_ported(None, "sr")
+    translated = cl.Translate(cl.ApertiumTranslator(), "sr", n_variants=1)
+    model.set_params(augmenter=[model.augmenter, translated])
     model = fitted(model, "xsid", keep and keep / "serbian.crosslu")
     yield "xsid sr, with Apertium", typed_scores(model, "xsid", split, "sr")
 
