@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 
 .PHONY: demo test lint docs bench gpu
 
@@ -19,7 +19,7 @@ docs: .venv/dev
 	$(BIN)/python -m pipelines.reference
 	$(BIN)/python pipelines/outputs.py
 
-# Takes about four hours, 85 minutes of it sklearn-crfsuite's search.
+# Takes about five hours, 85 minutes of it sklearn-crfsuite's search.
 bench: .venv/dev
 	for script in pipelines/bench_*.py; do echo $$script; OMP_NUM_THREADS=1 $(BIN)/python $$script || exit; done
 

@@ -53,7 +53,7 @@ def test_the_readmes_commands_run(tmp_path):
     (tmp_path / "data").symlink_to(ROOT / "data")
     script = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)[1]
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {"PATH": path, "HF_HUB_OFFLINE": "1"}
+    environment = os.environ | {"PATH": path, "HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path)}
     printed = subprocess.check_output(
         ["bash", "-ec", script], cwd=tmp_path, env=environment, text=True
     )
