@@ -27,7 +27,7 @@ from crosslu.tagger.calibration.calibration import uncalibrated
 CORPORA = (
     "atis:en snips:en mit_restaurant:en fb_mtod:en fb_mtod:es fb_mtod:th massive:en massive:es "
     "massive:ca massive:de massive:zh xsid:en xsid:tr hwu64:en clinc150:en "
-    "conll2000:en fb_mtod:en:es"
+    "conll2000:en asr_atis:en nlupp_hotels:en fb_mtod:en:es"
 )
 EQUIVALENT = ["decomposed", "full width", "invisible", "spacing"]
 GROUPS = {

@@ -38,19 +38,13 @@ def normalise(value: str) -> str:
     return "".join(map(str, parts))
 
 
-def read(split: str) -> list[list[str]]:
-    """Return the references and the hypotheses of a split."""
-    files = (corpora.path(f"asr_atis/{split}.{side}.txt") for side in ("reference", "hypothesis"))
-    return [file.read_text("utf-8").splitlines() for file in files]
-
-
 class SpeechTest:
     """A test for ``compare``: F1 over slot names and values, against those of the references."""
 
     def __init__(self) -> None:
         frames = {u.tokens: f for u, f in zip(*corpora.load("atis", "test"), strict=True)}
         self.said, self.heard = (
-            [cl.Utterance(line.split(), "en") for line in side] for side in read("test")
+            [cl.Utterance(line.split(), "en") for line in side] for side in corpora.speech("test")
         )
         self.gold = [frames[u.tokens] for u in self.said]
 

@@ -114,7 +114,7 @@ def recognised() -> None:
     """The recogniser's errors are learned from its training pairs, less any test sentence."""
     train, clean = corpora.load("atis", "train"), corpora.load("atis", "test")
     tested = {" ".join(u.tokens) for u in clean[0]}
-    pairs = [pair for pair in zip(*speech.read("train"), strict=True) if pair[0] not in tested]
+    pairs = [pair for pair in zip(*corpora.speech("train"), strict=True) if pair[0] not in tested]
     said, heard = zip(*pairs, strict=True)
     noises = {
         "no noise": [],

@@ -1,15 +1,15 @@
 """How often the values of NLU++ hotels are resolved rightly, given the labelled spans.
 
-python pipelines/values.py FOLDER dev    # the even folds, on which the readers were tuned
-python pipelines/values.py FOLDER test   # the odd folds
+python pipelines/values.py dev    # the even folds, on which the readers were tuned
+python pipelines/values.py test   # the odd folds
 """
 
 import argparse
 import json
 from collections import Counter
 from datetime import date, datetime
-from pathlib import Path
 
+import corpora
 from tabulate import tabulate
 
 from crosslu.values.kinds import read_value
@@ -32,13 +32,12 @@ def gold(kind: str, value: dict[str, int]) -> object:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="It holds fold0.json to fold19.json.")
     parser.add_argument("half", choices=["dev", "test"])
     parser.add_argument("--misses", action="store_true", help="List what is not right.")
     arguments = parser.parse_args()
     counts: dict[str, Counter[str]] = {group: Counter() for group in GROUPS}
     for fold in range(arguments.half == "test", 20, 2):
-        for row in json.loads((arguments.folder / f"fold{fold}.json").read_text("utf-8")):
+        for row in json.loads(corpora.path(f"nlupp_hotels/fold{fold}.json").read_text("utf-8")):
             for group, (kind, names) in GROUPS.items():
                 for slot in filter(None, map(row.get("slots", {}).get, names.split())):
                     found, wanted = (

@@ -1,6 +1,5 @@
 """``crosslu compare``."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -127,9 +126,6 @@ def compare(
         flags.refuse_to_overwrite(output / name, experiment.inputs)
     flags.check_writable(output / REPORT_FILES[0])
     keep = None if fresh else cache_folder("runs")
-    if keep:
-        with suppress(OSError):  # The runs then say that they are not kept.
-            keep.mkdir(mode=0o700, parents=True, exist_ok=True)
     with flags.cluster(dask):
         result = experiment.run(
             n_jobs=jobs, keep=keep, perturb=perturb, **{"seeds": range(seeds)} if seeds else {}

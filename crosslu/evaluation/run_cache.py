@@ -40,6 +40,8 @@ def places_of(
     keep: Path,
 ) -> dict[int, Places]:
     """Name each result by all that it depends on. A job that cannot be hashed is not kept."""
+    with suppress(OSError):  # The first result then says that it is not kept.
+        keep.mkdir(mode=0o700, parents=True, exist_ok=True)  # Runs hold the user's text.
     paths: dict[int, Places] = {}
     of_data = [digest(train), digest({name: _described(test) for name, test in tests.items()})]
     of_logs = digest(logs)

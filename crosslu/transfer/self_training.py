@@ -11,6 +11,7 @@ from typing import Self
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
+from crosslu.augment.base import Augmenter
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.languages import base_language
@@ -19,6 +20,7 @@ from crosslu.core.protocols import Model, Texts
 from crosslu.core.utterance import Utterance
 from crosslu.persist.registry import register
 from crosslu.persist.state import Role
+from crosslu.tagger.estimator import parts_of
 from crosslu.tagger.folds import rows_under_test
 from crosslu.tagger.inference import nbest, splitter_of
 from crosslu.tagger.wrapper import Wrapper
@@ -118,9 +120,8 @@ class SelfTraining(Wrapper):
         ]
         y += [answers[row].frame for row in kept]
         X = Batch([*utterances, *(logs[row] for row in kept)], splitter)
-        # A ported student translates the rows of the corpus's language, logs included.
-        is_source = None in langs or 2 * sum(is_own) > len(is_own)
-        with keeping_text(not is_source, overrules=is_source):
+        is_private = _may_translate(self.student, langs)
+        with keeping_text(not is_private, overrules=is_private):
             self.estimator_ = clone(self.student).fit(X, y)
         self.n_messages_, self.n_kept_ = len(logs), len(kept)
 
@@ -133,6 +134,16 @@ class SelfTraining(Wrapper):
         twin = copy(self)
         twin.teacher = clone(self.teacher.estimator)
         return twin
+
+
+def _may_translate(student: Model, langs: set[str | None]) -> bool:
+    """Tell whether fitting might send rows of these languages to a translator."""
+    for part in parts_of(student):
+        if hasattr(part, "translator"):
+            into = part.target_languages() if isinstance(part, Augmenter) else ()
+            if not langs <= set(map(base_language, into)):
+                return True
+    return False
 
 
 def _fitted(teacher: Model, utterances: list[Utterance], frames: list[Frame]) -> Model:

@@ -108,6 +108,11 @@ def test_a_model_that_fails_is_shown_and_the_rest_go_on(bad, n_jobs, reason):
         result.mean("bad", "t")
 
 
+def test_kept_runs_are_for_their_owner_alone(tmp_path):
+    cl.compare({"m": cl.JointTagger()}, TRAIN, {"t": TEST}, keep=tmp_path / "runs")
+    assert (tmp_path / "runs").stat().st_mode & 0o777 == 0o700
+
+
 def test_an_interrupted_comparison_resumes_and_a_changed_file_is_noticed(tmp_path, monkeypatch):
     template = tmp_path / "template"
     template.write_text("U0:%x[0,0]")

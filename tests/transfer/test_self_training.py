@@ -116,8 +116,8 @@ def test_logs_that_are_all_labelled_leave_the_plain_student():
     assert (model.n_kept_, model.score(X, Y)) == (0, 1)
 
 
-@pytest.mark.parametrize("lang", ["xx", "en", None])
-def test_no_log_is_translated_where_it_could_be_cached(lang):
+@pytest.mark.parametrize(("lang", "n_ported"), [("xx", 0), ("en", 0), (None, 0), ("en", 100)])
+def test_no_log_is_translated_where_it_could_be_cached(lang, n_ported):
     exposed, asked = [], []
 
     class Watching(Mirror):
@@ -128,7 +128,8 @@ def test_no_log_is_translated_where_it_could_be_cached(lang):
 
     logs = [f"{text} 4711" for text in (LOGS if lang == "xx" else [" ".join(u.tokens) for u in X])]
     student, teacher = (cl.make_ported(Watching(), "xx", strategy=s) for s in ("train", "test"))
-    cl.SelfTraining(student, teacher).fit(X, Y, unlabelled=logs, lang=lang)
+    X_more, y_more = mirrored(*toy_corpus(n_ported, seed=3))
+    cl.SelfTraining(student, teacher).fit([*X, *X_more], [*Y, *y_more], unlabelled=logs, lang=lang)
     assert exposed
     assert "4711" in " ".join(asked)
     assert "4711" not in " ".join(exposed)
