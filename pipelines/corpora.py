@@ -78,7 +78,8 @@ def _recognised(split: str) -> Data:
 def _hotels(split: str) -> Data:
     """Share out the 20 folds. A row has several intents or none, so those are left out."""
     folds = {"train": range(0, 16, 2), "dev": (16, 18), "test": range(1, 20, 2)}[split]
-    parts = [cl.load_corpus(path(f"nlupp_hotels/fold{k}.json"), "en") for k in folds]
+    files = (path(f"nlupp_hotels/fold{k}.json") for k in folds)
+    parts = [cl.load_corpus(file, "en", nested="outer") for file in files]
     return [u for X, _ in parts for u in X], [cl.Frame(f.tags) for _, y in parts for f in y]
 
 

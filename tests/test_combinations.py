@@ -57,7 +57,8 @@ def test_searched_saved_and_shared(name, wrapper, tiny_encoder, tmp_path):
         **{key: tiny_encoder for key, v in tagger.get_params().items() if v == "tiny"}
     )
     model = WRAPPERS[wrapper](tagger)
-    n_jobs = 2 if wrapper == "multistyle" or name == "joint" else 1  # New processes are slow.
+    # A new process takes long to import transformers.
+    n_jobs = 2 if name == "joint" or (wrapper == "multistyle" and name != "transformer") else 1
     search = GridSearchCV(model, {}, cv=cl.UtteranceFolds(2), n_jobs=n_jobs, error_score="raise")
     logs = {"unlabelled": mirrored(*toy_corpus(50, seed=2))[0]} if wrapper == "student" else {}
     assert search.fit(X, y, **logs).best_score_ > 0.3

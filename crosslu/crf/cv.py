@@ -137,9 +137,12 @@ class CRFCV(TrainableCRF):
         self.cv_results_ = _tabulate(c2s, *results)
         self.c2_, self.best_index_, self.n_splits_ = float(c2s[best]), best, len(folds)
         self.best_params_, self.best_score_ = {"c2": self.c2_}, float(results[0, best].mean())
+        return self._keep(fit, labels)._calibrated_as(self.chosen(), features, labels)
+
+    def chosen(self) -> CRF:
+        """Return an unfitted ``CRF`` with these settings and the best ``c2``."""
         own = self.get_params(deep=False)
-        twin = CRF(c2=self.c2_, **{k: own[k] for k in own.keys() - {"c2s", "cv", "scoring"}})
-        return self._keep(fit, labels)._calibrated_as(twin, features, labels)
+        return CRF(c2=self.c2_, **{k: own[k] for k in own.keys() - {"c2s", "cv", "scoring"}})
 
     def _scorer(self) -> Any:
         return (

@@ -17,6 +17,7 @@ from crosslu.core.ranking import IntentRanking
 from crosslu.core.tags import OUTSIDE
 from crosslu.core.utterance import Utterance, with_constant
 from crosslu.core.validation import tag_set
+from crosslu.crf.cv import CRFCV
 from crosslu.crf.estimator import CRF
 from crosslu.features.window import WindowFeatures
 from crosslu.hub.frozen import ROWS_AT_ONCE, EncoderChoice, FrozenEncoder, chosen_encoder
@@ -216,8 +217,11 @@ class JointTagger(Connecting, Wrapper):
     def _calibrate(
         self, utterances: list[Utterance], frames: list[Frame]
     ) -> Calibration | Deferred:
-        drifts = not isinstance(self.classifier_, Blend)
-        return calibrate_by_twins(self, utterances, frames, self.off_topic, drifts=drifts)
+        twin, drifts = clone(self), not isinstance(self.classifier_, Blend)
+        name, last = self.tagger_.steps[-1] if isinstance(self.tagger_, Pipeline) else ("", None)
+        if isinstance(last, CRFCV):  # A twin does not search again.
+            twin.tagger.set_params(**{name: last.chosen()})
+        return calibrate_by_twins(twin, utterances, frames, self.off_topic, drifts=drifts)
 
     def _known_shares(self, rows: list[Utterance]) -> list[float]:
         weight = 0.5 if isinstance(self.classifier_, Blend) else 1.0  # An encoder reads new words.

@@ -9,6 +9,13 @@ def without_encoders(monkeypatch):
     monkeypatch.setattr(advice, "has_encoders", lambda: False)
 
 
+@pytest.fixture(autouse=True)
+def without_plots(monkeypatch, request):
+    """Reports are written as they are where matplotlib is missing, which is quicker."""
+    if not request.node.get_closest_marker("plots"):
+        monkeypatch.setattr("crosslu.evaluation.report.is_installed", lambda package: False)
+
+
 @pytest.fixture
 def run(capsys):
     """Run a command in this process, check its exit code, and return what it printed."""

@@ -29,6 +29,7 @@ def test_the_short_form(run, tmp_path):
     assert (json.loads(again.out)["table"], again.err) == (table, "")
 
 
+@pytest.mark.plots
 def test_an_experiment_file_as_windows_saves_it(run, tmp_path):
     shutil.copy(ENGLISH, tmp_path / "c.tsv")
     text = (

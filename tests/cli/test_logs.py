@@ -72,6 +72,7 @@ def test_a_wrong_label_is_shown_with_its_line(run, tmp_path):
     assert f"{worst['place']}\n  given " in run("inspect", "en.csv", "--label-errors").out
 
 
+@pytest.mark.plots
 def test_compare_draws_the_learning_curve_and_adds_a_student(run, tmp_path):
     rows = mirrored(*toy_corpus(56, seed=3))
     for name, part in (("more.csv", slice(16)), ("test.csv", slice(16, None))):

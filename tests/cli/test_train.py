@@ -1,17 +1,22 @@
 import json
+from functools import cache
 
 import pytest
 
 import crosslu as cl
+from crosslu.cli import demo_run
 from crosslu.cli.demo_run import RECORDING, data_file
 
 TRAIN = data_file("en_train.tsv")
 
 
-def test_the_demo_trains_and_says_what_is_recorded(run):
+def test_the_demo_trains_and_says_what_is_recorded(run, monkeypatch):
+    asked, once = [], cache(demo_run.run_demo)
+    monkeypatch.setattr(demo_run, "run_demo", lambda neural: asked.append(neural) or once())
     printed = run("demo").out
     assert all(part in printed for part in ("recorded from", "blstm", "report.html"))
     result = json.loads(run("demo", "--json", "--no-neural").out)
+    assert asked == [True, False]
     assert result["scores"]["vote"]["es"]["slot_f1"] > 0.8
     assert [{s["name"]: s["value"] for s in parse["slots"]} for parse in result["parses"]] == [
         {"task": "llamar al dentista", "date": "mañana", "time": "cinco"},

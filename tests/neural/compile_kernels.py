@@ -54,7 +54,9 @@ def launch_all(batch, n_tags):
 
 
 if __name__ == "__main__":
-    capability, batch, n_tags = map(int, sys.argv[1:])
-    for name in KERNELS:
-        setattr(kernels, name, Compiler(getattr(kernels, name), capability))
-    launch_all(batch, n_tags)
+    originals = {name: getattr(kernels, name) for name in KERNELS}
+    for case in sys.argv[1:]:
+        capability, batch, n_tags = map(int, case.split(","))
+        for name, kernel in originals.items():
+            setattr(kernels, name, Compiler(kernel, capability))
+        launch_all(batch, n_tags)

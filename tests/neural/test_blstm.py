@@ -47,6 +47,7 @@ def write_vectors(path, words, size=4):
 @pytest.mark.parametrize(
     ("char_encoder", "crf"), [(None, False), (None, True), ("lstm", True), ("cnn", True)]
 )
+@uncalibrated()
 def test_each_architecture_learns_and_ignores_its_batch(char_encoder, crf):
     model = small(char_encoder=char_encoder, crf=crf).fit(X, y)
     assert model.score(X_new, y_new) > 0.95
@@ -89,6 +90,7 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
     ("share", "shared"),
     [("none", set()), ("chars", {"chars"}), ("chars+encoder", {"chars", "blstm"})],
 )
+@uncalibrated()
 def test_languages_share_what_is_asked_and_keep_their_own_labels(share, shared, tmp_path):
     model = small(share=share).fit(X + X_de, y + y_de)
     assert {name.partition(".")[0] for name in model.weights_} == {"branches", *shared}
@@ -101,6 +103,7 @@ def test_languages_share_what_is_asked_and_keep_their_own_labels(share, shared, 
         model.predict([X[0], cl.Utterance(["oui"], "fr")])
 
 
+@uncalibrated()
 def test_sharing_everything_never_asks_for_a_language():
     model = small().fit(X + X_de, y + y_de)
     assert model.predict([cl.Utterance(X_de[0].tokens, "fr")])[0].tags == y_de[0].tags
@@ -140,12 +143,15 @@ def test_a_seed_repeats_a_fit_and_global_generators_stay():
     assert not same_weights(first, other)
 
 
-def test_early_stopping_keeps_the_best_epoch():
+def test_early_stopping_keeps_the_best_epoch_and_stops_the_twins_there(monkeypatch):
+    trainers, run = [], trainer.Trainer.run
+    monkeypatch.setattr(trainer.Trainer, "run", lambda t, *a: trainers.append(t) or run(t, *a))
     wrong = [replace(frame, intent="travel") for frame in y_new]
     model = small(max_epochs=100, patience=2, batch_size=3).fit(X, y, X_val=X_new, y_val=wrong)
     scores = [epoch["validation_score"] for epoch in model.history_]
     assert len(scores) < 100
     assert model.score(X_new, wrong) == max(scores) == scores[model.best_epoch_ - 1]
+    assert [len(twin.history) for twin in trainers[1:]] == [model.best_epoch_] * 2
 
 
 def test_the_held_out_part_takes_whole_groups_and_repeats():
@@ -168,6 +174,7 @@ def test_a_noisy_copy_is_held_out_with_its_source():
     assert all((word in known) == (word + "x" in known) for word in words)
 
 
+@uncalibrated()
 def test_weights_decide_between_conflicting_rows():
     rows, frames = [["go"]] * 20, [cl.Frame(["B-a"], "p"), cl.Frame(["B-b"], "q")] * 10
     for weights, expected in (([9, 1], frames[0]), ([1, 9], frames[1])):
@@ -179,6 +186,7 @@ def test_weights_decide_between_conflicting_rows():
 
 
 @pytest.mark.parametrize("crf", [True, False])
+@uncalibrated()
 def test_partial_labels_and_missing_intents(crf):
     hidden = [
         cl.Frame(
@@ -277,6 +285,7 @@ def test_errors(options, message):
         small(**options).fit(X, y)
 
 
+@uncalibrated()
 def test_a_warm_start_keeps_the_scheme_and_the_splitting_and_reads_new_vectors(tmp_path):
     clock = [cl.Utterance(["at", "7", ":", "30"], "en")], [cl.Frame(["O"] * 4)]
     bioes = [replace(f, tags=respell(f.tags, "bioes")) for f in y]

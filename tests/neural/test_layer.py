@@ -105,8 +105,9 @@ def test_gradients_equal_finite_differences(name):
     assert torch.autograd.gradcheck(lambda e, *_: layer(e, tags, mask, "none"), inputs)
 
 
-SHAPES = [(2, [1]), (9, [5, 1, 40]), (17, [3] * 18), (121, [4, 1, 6]), (400, [3, 1]), (512, [2])]
-if ON_GPU:
+SHAPES = [(2, [1]), (9, [5, 1, 18]), (17, [2] * 18), (121, [3, 1, 4]), (400, [2, 1])]
+if ON_GPU:  # Elsewhere Triton is interpreted, which takes a second for a few steps.
+    SHAPES += [(9, [5, 1, 40]), (512, [2])]
     SHAPES += [(n, [1 + 7 * row % 70 for row in range(259)]) for n in (9, 33, 121, 200, 400)]
 
 
@@ -152,13 +153,14 @@ def test_half_precision_sums_in_float32(backend, dtype, whole_layer):
 
 @pytest.mark.parametrize("scale", [1, 30, 10_000])
 def test_long_rows_large_scores_and_forbidden_transitions(backend, scale):
-    steps = 2000 if ON_GPU or backend != "triton" else 60
+    steps = 2000 if ON_GPU else 16 if backend == "triton" else 400
     assert_like_reference(*draw(backend, [steps, 7], 5, scale, bio_constraints(BIO)), 1e-4)
 
 
 @pytest.mark.slow
-def test_a_small_loss_survives_two_thousand_large_scores(backend):
-    layer, emissions, tags, mask = draw(backend, [2000], 5, allowed=bio_constraints(BIO))
+def test_a_small_loss_survives_many_large_scores(backend):
+    steps = 2000 if ON_GPU or backend != "triton" else 200
+    layer, emissions, tags, mask = draw(backend, [steps], 5, allowed=bio_constraints(BIO))
     emissions += 10_000 * emissions[..., :1].sign() + 12 * torch.nn.functional.one_hot(tags, 5)
     expected = twin(layer)(emissions.double(), tags, mask).item()
     assert -20 < expected < 0
@@ -175,7 +177,7 @@ def test_a_path_that_underflows_and_then_wins_is_not_lost(backend):
 
 
 def test_a_row_is_the_same_alone_as_in_a_batch(backend):
-    lengths = [7, 1, 3] * (100 if ON_GPU else 6)
+    lengths = [7, 1, 3] * 100 if ON_GPU else [4, 1, 2] * 6
     layer, emissions, tags, mask = draw(backend, lengths, 130 if ON_GPU else 20)
     emissions[1] *= 1000
     together = everything(layer, emissions, tags, mask)

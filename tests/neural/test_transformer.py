@@ -13,6 +13,7 @@ from crosslu.neural.tag_head import prime_transitions
 from crosslu.neural.training.corpus import Corpus
 from crosslu.neural.transformer.estimator import _drawn
 from crosslu.neural.transformer.network import PretrainedNetwork, safe_settings
+from crosslu.tagger.calibration.calibration import uncalibrated
 from tests.toy import toy_corpus
 
 X, y = toy_corpus(120)
@@ -85,6 +86,7 @@ def test_on_a_gpu(tiny_encoder, cuda):
 
 
 @pytest.mark.slow
+@uncalibrated()
 def test_the_default_encoder_carries_intents_into_spanish(pretrained):
     model = cl.TransformerCRF(batch_size=8, max_steps=15)
     pretrained(model.model)

@@ -140,6 +140,14 @@ def test_a_search_calibrates_its_last_fit_alone(fits):
     assert [len(frames) for frames in fits] == [20, 20, 40, 30, 30, 30, 30]
 
 
+def test_twins_take_the_penalty_that_a_search_chose(monkeypatch):
+    penalties, fit = [], cl.CRF.fit
+    monkeypatch.setattr(cl.CRF, "fit", lambda m, X, y: penalties.append(m.c2) or fit(m, X, y))
+    model = cl.JointTagger(make_pipeline(cl.WindowFeatures(), cl.CRFCV([0.2, 7], 2))).fit(X, y)
+    assert penalties == [model.tagger_[-1].c2_] * 4
+    assert isinstance(model.tagger[-1], cl.CRFCV)
+
+
 def test_a_fold_that_is_asked_for_confidences_gives_calibrated_ones():
     folds = [(np.arange(60), np.arange(60, 120))]
     (model,) = cross_validate(cl.JointTagger(), X, y, cv=folds, return_estimator=True)["estimator"]

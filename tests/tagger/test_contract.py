@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import estimator_checks
 
 import crosslu as cl
+from crosslu.tagger.calibration.calibration import uncalibrated
 from crosslu.tagger.estimator import parts_of
 from tests.toy import Mirror, toy_corpus
 
@@ -91,7 +92,8 @@ def test_scikit_learns_data_free_checks(name, check):
 
 
 def test_predictions_are_flat_object_arrays_like_y(model, fitted):
-    on_tags = clone(model).fit([" ".join(u.tokens) for u in X], TAGS)
+    with uncalibrated():
+        on_tags = clone(model).fit([" ".join(u.tokens) for u in X], TAGS)
     for estimator, kind in ((fitted, cl.Frame), (on_tags, list)):
         for rows in ([], X[:1], [X[0], X[0].tokens], ["", [], "never seen ✈"]):
             predicted = estimator.predict(rows)
@@ -137,6 +139,7 @@ def test_copies_and_threads_predict_the_same(fitted, tmp_path):
         assert list(pool.map(lambda copy: cl.parse(copy, X), copies * 3)) == [expected] * 6
 
 
+@uncalibrated()
 def test_searches_and_cross_validation(model):
     assert cl.slot_f1(y, cross_val_predict(model, X, y, cv=2)) > 0.4
     search = GridSearchCV(model, {}, cv=2, error_score="raise").fit(X, y)

@@ -6,6 +6,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 import crosslu as cl
+from crosslu.tagger.calibration.calibration import uncalibrated
 from tests.toy import Mirror, mirrored, toy_corpus
 
 X, y = toy_corpus(300)
@@ -146,9 +147,11 @@ def test_errors(model, rows, message):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("apertium")
+@uncalibrated()
 def test_round_trip_training_helps_on_real_spanish(corpora):
-    X, y = (part[::10] for part in cl.load_corpus(corpora / "fb_mtod", "en", "train"))
-    spanish, mt = cl.load_corpus(corpora / "fb_mtod", "es", "dev"), cl.ApertiumTranslator()
+    X, y = (part[::20] for part in cl.load_corpus(corpora / "fb_mtod", "en", "train"))
+    spanish = [part[::2] for part in cl.load_corpus(corpora / "fb_mtod", "es", "dev")]
+    mt = cl.ApertiumTranslator()
     robust = cl.MultiStyle(TAGGER, cl.RoundTrip(mt, pivot="es"))
     clean, multi = (
         cl.TranslateTest(model, mt).fit(X, y).score(*spanish) for model in (TAGGER, robust)

@@ -260,7 +260,9 @@ class BLSTMCRF(NeuralTagger):
         if is_warm and not dev:  # A twin would lack what the earlier fits have taught.
             self.calibration_ = earlier
         else:
-            self._calibrate_on(dev, rows, copy(self).set_params(checkpoint=None))
+            # A twin has no dev set to stop it.
+            epochs = self.best_epoch_ if dev else self.max_epochs
+            self._calibrate_on(dev, rows, copy(self).set_params(checkpoint=None, max_epochs=epochs))
         return self
 
     def _known_shares(self, rows: list[Utterance]) -> list[float]:
