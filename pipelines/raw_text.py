@@ -6,7 +6,8 @@ Usage: python pipelines/raw_text.py [--model crf|blstm|transformer] [--rows N] [
 CORPUS:en:LANG ports the model from English with Apertium, and CORPUS:en:LANG:none with no
 translator. Each cell is slot F1 and intent accuracy: first on the corpus's tokens, and then the
 change from that. A group shows its largest loss. SOURCE is a checkout of an earlier release, whose
-model is fitted to the same rows, and scored on clean text and with typos.
+model is fitted to the same rows, and scored on clean text and with typos. With no translator, that
+is its TransformerCRF alone.
 """
 
 import argparse
@@ -105,8 +106,9 @@ def main() -> None:
             model = cl.make_ported(None if translator else cl.ApertiumTranslator(), target, model)
         with uncalibrated():  # It changes no answer, and takes time.
             table.append([corpus, *measure(model.fit(*train), test)])
-        if args.earlier and not translator:
-            settings = {"kind": args.model or "crf", "steps": args.steps, "target": target}
+        if args.earlier:
+            kind, target = ("transformer", None) if translator else ("crf", target)
+            settings = {"kind": args.model or kind, "steps": args.steps, "target": target}
             table[-1] += earlier(args.earlier, settings, train, test)
         print(*table[-1], sep=" | ", flush=True)
     headers = ["Corpus", "Clean", "Answers changed by equivalent text", *GROUPS]

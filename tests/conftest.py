@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -7,6 +8,10 @@ import pytest
 from tests import tiny
 
 CORPORA = Path(os.environ.get("CROSSLU_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The collector would otherwise search torch and transformers again and again.
 
 
 def missing(reason):

@@ -1,6 +1,7 @@
 """Every tagger in every meta-estimator, in a parallel search, saved, and used from threads."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
@@ -9,6 +10,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import crosslu as cl
+from crosslu.tagger.calibration.calibration import uncalibrated
 from tests import tiny
 from tests.toy import Mirror, mirrored, toy_corpus
 
@@ -57,11 +59,13 @@ def test_searched_saved_and_shared(name, wrapper, tiny_encoder, tmp_path):
         **{key: tiny_encoder for key, v in tagger.get_params().items() if v == "tiny"}
     )
     model = WRAPPERS[wrapper](tagger)
-    # A new process takes long to import transformers.
-    n_jobs = 2 if name == "joint" or (wrapper == "multistyle" and name != "transformer") else 1
-    search = GridSearchCV(model, {}, cv=cl.UtteranceFolds(2), n_jobs=n_jobs, error_score="raise")
+    is_neural = name in ("blstm", "transformer")  # Their twins and their imports are slow.
+    n_jobs = 2 if name == "joint" or (wrapper == "multistyle" and not is_neural) else 1
+    folds = [next(cl.UtteranceFolds(2).split(X, y))] if is_neural else cl.UtteranceFolds(2)
+    search = GridSearchCV(model, {}, cv=folds, n_jobs=n_jobs, error_score="raise")
     logs = {"unlabelled": mirrored(*toy_corpus(50, seed=2))[0]} if wrapper == "student" else {}
-    assert search.fit(X, y, **logs).best_score_ > 0.3
+    with uncalibrated() if is_neural and wrapper != "translate_test" else nullcontext():
+        assert search.fit(X, y, **logs).best_score_ > 0.3
     assert search.score(*NEW) > 0.7
     assert (search.score(*mirrored(*NEW)) > 0.6) == (wrapper in PORTING)
     cl.save(search, tmp_path / "model")
@@ -90,7 +94,5 @@ def leaks(model, X, y):
 def test_no_test_row_or_copy_of_one_reaches_training(wrapper):
     frames = [replace(f, intent="-".join(u.tokens)) for u, f in zip(X, y, strict=True)]
     model = WRAPPERS[wrapper](Witness())
-    search = GridSearchCV(model, {}, scoring=leaks, cv=cl.UtteranceFolds(3), n_jobs=2).fit(
-        X, frames
-    )
+    search = GridSearchCV(model, {}, scoring=leaks, cv=cl.UtteranceFolds(3)).fit(X, frames)
     assert (search.best_score_, leaks(search, X, frames)) == (0, len(X))

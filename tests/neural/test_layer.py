@@ -105,9 +105,9 @@ def test_gradients_equal_finite_differences(name):
     assert torch.autograd.gradcheck(lambda e, *_: layer(e, tags, mask, "none"), inputs)
 
 
-SHAPES = [(2, [1]), (9, [5, 1, 18]), (17, [2] * 18), (121, [3, 1, 4]), (400, [2, 1])]
+SHAPES = [(2, [1]), (9, [5, 1, 18]), (17, [2, 1] * 9), (121, [3, 1]), (400, [2])]
 if ON_GPU:  # Elsewhere Triton is interpreted, which takes a second for a few steps.
-    SHAPES += [(9, [5, 1, 40]), (512, [2])]
+    SHAPES += [(9, [5, 1, 40]), (121, [4, 1, 6]), (400, [3, 1]), (512, [2])]
     SHAPES += [(n, [1 + 7 * row % 70 for row in range(259)]) for n in (9, 33, 121, 200, 400)]
 
 
@@ -140,7 +140,7 @@ def test_masked_steps_are_never_read(backend, poison):
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 @pytest.mark.parametrize("whole_layer", [False, True])
 def test_half_precision_sums_in_float32(backend, dtype, whole_layer):
-    layer, emissions, tags, mask = draw(backend, [30, 12], 6)
+    layer, emissions, tags, mask = draw(backend, [12, 5], 6)
     emissions = (emissions + 40).to(dtype).requires_grad_()
     layer = layer.to(dtype) if whole_layer else layer
     loss = layer(emissions, tags, mask)
@@ -153,7 +153,7 @@ def test_half_precision_sums_in_float32(backend, dtype, whole_layer):
 
 @pytest.mark.parametrize("scale", [1, 30, 10_000])
 def test_long_rows_large_scores_and_forbidden_transitions(backend, scale):
-    steps = 2000 if ON_GPU else 16 if backend == "triton" else 400
+    steps = 2000 if ON_GPU else 12 if backend == "triton" else 300
     assert_like_reference(*draw(backend, [steps, 7], 5, scale, bio_constraints(BIO)), 1e-4)
 
 

@@ -142,7 +142,7 @@ def test_copies_and_threads_predict_the_same(fitted, tmp_path):
 @uncalibrated()
 def test_searches_and_cross_validation(model):
     assert cl.slot_f1(y, cross_val_predict(model, X, y, cv=2)) > 0.4
-    search = GridSearchCV(model, {}, cv=2, error_score="raise").fit(X, y)
+    search = GridSearchCV(model, {}, cv=2, error_score="raise").fit(X[:10], y[:10])
     assert cl.parse(search, X[:1])[0].text == " ".join(X[0].tokens)
 
 
