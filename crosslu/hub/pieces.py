@@ -12,6 +12,7 @@ from crosslu.core.errors import InputError
 from crosslu.hub.pretrained import Pretrained
 from crosslu.persist.registry import register
 from crosslu.text.atoms import join_tokens
+from crosslu.text.folding import without_accents
 
 _MOST_PIECES = 512
 _UNKNOWN = ("[UNK]", "<unk>")
@@ -33,7 +34,7 @@ class Spelling(NamedTuple):
     runs: list[range]
 
 
-@register("Pieces")
+@register("Pieces", 2, lambda state, _: state | {"may_drop_accents": False})
 @dataclass(frozen=True, eq=False)
 class Pieces:
     """A tokenizer in full, so that a saved model needs no download.
@@ -46,6 +47,9 @@ class Pieces:
         The special pieces.
     size, most_per_word : int
         The most pieces in one input, and of one word.
+    may_drop_accents : bool
+        Spell a word without its accents if that saves two pieces. "recuérdame" then begins with
+        the piece "recuerda", and not with "rec".
     """
 
     tokenizer: str
@@ -54,9 +58,10 @@ class Pieces:
     unknown: int
     size: int
     most_per_word: int = 24
+    may_drop_accents: bool = False
 
     @classmethod
-    def of(cls, model: Pretrained) -> Pieces:
+    def of(cls, model: Pretrained, may_drop_accents: bool = False) -> Pieces:
         """Return those of a model of BERT's kind."""
         text = model.text("tokenizer.json")
         if text is None:
@@ -72,19 +77,23 @@ class Pieces:
             raise InputError(
                 f"{model.name} is no encoder of BERT's kind: use one such as XLM-R."
             ) from None
-        pieces = cls(backend.to_str(), opening, closing, unknown, min(_MOST_PIECES, size))
+        parts = backend.to_str(), opening, closing, unknown, min(_MOST_PIECES, size)
+        pieces = cls(*parts, may_drop_accents=may_drop_accents)
         vars(pieces)["_backend"] = backend
         return pieces
 
     def split(self, sentences: Sequence[Sequence[str]]) -> list[list[list[int]]]:
         """Return the pieces of each word of each sentence: at least one, and not very many."""
         words = list(dict.fromkeys(chain.from_iterable(sentences)))
+        bare = {word: without_accents(word) for word in words if self.may_drop_accents}
+        words = list(dict.fromkeys([*words, *bare.values()]))
         texts = [self._text([word]) for word in words]
         encodings = self._backend.encode_batch_fast(texts, add_special_tokens=False)
         found = {
             word: encoding.ids[: self.most_per_word] or [self.unknown]
             for word, encoding in zip(words, encodings, strict=True)
         }
+        found |= {w: found[b] for w, b in bare.items() if len(found[b]) + 2 <= len(found[w])}
         return [[found[word] for word in sentence] for sentence in sentences]
 
     def spell(self, sentences: Sequence[Sequence[str]], as_written: bool = True) -> list[Spelling]:

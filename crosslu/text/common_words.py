@@ -28,10 +28,22 @@ def frequencies(lang: str, distance: int = 0, size: str = "small") -> Mapping[st
 
 
 @cache
-def accented_words(lang: str) -> tuple[str, ...]:
-    """Return the words of a language that are mostly written with accents, if wordfreq is there."""
-    usual: dict[str, str] = {}
-    for word in islice(frequencies(lang, size="best") if is_installed("wordfreq") else (), _MOST):
+def usual_words(lang: str, size: str = "small") -> tuple[str, ...]:
+    """Return a language's words, the commonest first, if wordfreq is there and has them.
+
+    A spelling without accents is left out if one with them is commoner.
+    """
+    words, seen = [], set()
+    for word in islice(frequencies(lang, size=size) if is_installed("wordfreq") else (), _MOST):
         word = f"{word[:-1]}ς" if word[-1] == "σ" else word  # The list has no final sigma.
-        usual.setdefault(without_accents(word), word)
-    return tuple(sorted(word for bare, word in usual.items() if word != bare and is_word(word)))
+        if word not in seen and is_word(word):
+            words.append(word)
+        seen.add(without_accents(word))
+    return tuple(words)
+
+
+@cache
+def accented_words(lang: str) -> tuple[str, ...]:
+    """Return the words of a language that are mostly written with accents."""
+    usual = {without_accents(word): word for word in reversed(usual_words(lang, "best"))}
+    return tuple(sorted(word for bare, word in usual.items() if word != bare))

@@ -44,7 +44,7 @@ class Speller:
         From this many letters, a word is mended although it makes no known pair, if most of the
         other words are known.
     common : tuple of str
-        Words of the language that the corpus lacks. They serve only to give back accents.
+        Words of the language, the commonest first. They stay as they are, and give back accents.
     """
 
     counts: dict[str, int] = field(default_factory=dict, repr=False)
@@ -104,7 +104,8 @@ class Speller:
         return sum(word in self.counts or not is_word(word) for word in words) / len(words)
 
     def _meant(self, token: str, words: list[str], place: int, text: str) -> str:
-        word = words[place]
+        if (word := words[place]) in self._listed:
+            return word
         if word in self._accented:  # Its writer may use no accents at all.
             is_bare = without_accents(text) == text
             return self._likeliest(self._accented[word], words, place)[1] if is_bare else word
@@ -175,7 +176,11 @@ class Speller:
 
     @cached_property
     def _common(self) -> dict[str, str]:
-        return {without_accents(word): word for word in self.common}
+        return {without_accents(w): w for w in reversed(self.common) if not w.isascii()}
+
+    @cached_property
+    def _listed(self) -> frozenset[str]:
+        return frozenset(self.common)
 
     @cached_property
     def _settled(self) -> set[str]:

@@ -7,6 +7,7 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 import crosslu as cl
 from crosslu.hub.pieces import Pieces
+from crosslu.hub.pretrained import LABSE, Pretrained
 from crosslu.neural import CRFLayer
 from crosslu.neural.dropout import Noise
 from crosslu.neural.tag_head import prime_transitions
@@ -148,6 +149,21 @@ def test_an_unspaced_script_is_read_as_it_is_written():
     assert unknown.pieces == [1, 0]
     assert long.pieces.count(3) == 97
     assert spell(rows[:1], as_written=False)[0].pieces == [5, 1, 2]
+
+
+def test_a_real_word_is_not_mended_into_one_of_the_corpus(tiny_encoder):
+    rows = [cl.Utterance(["paga", "la", "factura"], "es")]
+    model = cl.TransformerCRF(tiny_encoder, max_steps=1).fit(rows, [["O", "O", "B-bill"]])
+    typed = [cl.Utterance(text.split()) for text in ("apaga la factrua", "pgaa la musica")]
+    mended = [" ".join(model.speller_.mend(u).tokens) for u in typed]
+    assert mended == ["apaga la factura", "paga la música"]
+
+
+def test_accents_go_where_they_break_a_word_up(pretrained):
+    model = Pretrained.find(pretrained(LABSE), "This test")
+    words = [["recuérdame", "recuerdame", "lösche", "losche"]]
+    ((accented, bare, *others),) = Pieces.of(model, may_drop_accents=True).split(words)
+    assert (accented, others[0] != others[1]) == (bare, True)
 
 
 def test_layers_are_cut_and_frozen(tiny_encoder):

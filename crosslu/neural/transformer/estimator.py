@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from copy import copy
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,19 +13,28 @@ from crosslu.core.limits import MAX_CHARACTERS
 from crosslu.core.parameters import check_number
 from crosslu.core.protocols import Annotations, Texts
 from crosslu.core.tags import OUTSIDE, openers
+from crosslu.core.utterance import Utterance
 from crosslu.core.validation import tag_set
 from crosslu.hub.pieces import Pieces
 from crosslu.hub.pretrained import LABSE, Pretrained
 from crosslu.hub.quantisation import pack, unpack
 from crosslu.neural.base import NeuralTagger, dev_rows
 from crosslu.neural.predictor import Runner
-from crosslu.neural.training.corpus import EVERY_LANGUAGE, Corpus, apart_from, arrange
+from crosslu.neural.training.corpus import (
+    EVERY_LANGUAGE,
+    Corpus,
+    apart_from,
+    arrange,
+    stated_languages,
+)
 from crosslu.neural.training.recipe import Recipe
 from crosslu.neural.transformer.lexicon import PieceLexicon
 from crosslu.neural.transformer.onnx_runner import OnnxRunner
 from crosslu.persist.registry import register
 from crosslu.tagger.calibration.twins import check_off_topic
+from crosslu.text.common_words import usual_words
 from crosslu.text.inputs import check_training, for_training
+from crosslu.text.speller import Speller
 from crosslu.utils.consent import Connecting
 from crosslu.utils.optional import is_installed, require
 from crosslu.utils.progress import show_progress
@@ -199,7 +209,8 @@ class TransformerCRF(Connecting, NeuralTagger):
             recipe = replace(recipe, learning_rate=_NARROW_RATE / slowing)
         tags = tag_set(frame for _, frame in rows)
         intents = sorted({frame.intent for _, frame in rows if frame.intent is not None})
-        lexicon = PieceLexicon(Pieces.of(model), sorted(tags | openers(tags)) or [OUTSIDE], intents)
+        pieces = Pieces.of(model, may_drop_accents=True)
+        lexicon = PieceLexicon(pieces, sorted(tags | openers(tags)) or [OUTSIDE], intents)
         with show_progress(self.verbose), running_on(device), seeded(seed, device):
             network = PretrainedNetwork(settings, lexicon, bool(self.crf), shares_tags=True)
             network.take(model, n_frozen)
@@ -214,8 +225,7 @@ class TransformerCRF(Connecting, NeuralTagger):
                     probe_intents(network, lexicon, probed)
             self._keep(network)
         self.weights_ = pack(self.weights_)
-        # The encoder knows words that the corpus lacks, so one is mended only where it fits.
-        self.settings_, self.speller_ = settings, replace(speller, long=MAX_CHARACTERS)
+        self.settings_, self.speller_ = settings, _before_an_encoder(speller, utterances)
         self._remember(labels, splitter)
         twin = copy(self).set_params(max_steps=max(1, n_steps // 2))
         self._calibrate_on(dev or apart_from(rows, corpus, probed), rows, twin)
@@ -302,6 +312,18 @@ def _with_intents(corpus: Corpus, most: int, seed: int) -> Corpus:
             drawn.utterances.append(utterance)
             drawn.frames.append(frame)
     return drawn
+
+
+def _before_an_encoder(speller: Speller, utterances: list[Utterance]) -> Speller:
+    """An encoder knows words that the corpus lacks, so the language's own words are not mended.
+
+    The others are then likely to be typos. Without a list, a word is mended only where it fits.
+    """
+    lists = list(map(usual_words, stated_languages(utterances) if speller.counts else ()))
+    speller = replace(speller, common=tuple(dict.fromkeys(chain.from_iterable(lists))))
+    if lists and all(lists):
+        return replace(speller, short=2, long=5)
+    return replace(speller, long=MAX_CHARACTERS)
 
 
 def _drawn(corpus: Corpus, most: int, seed: int) -> Corpus:
