@@ -1,4 +1,4 @@
-"""Every tagger in every meta-estimator, in a parallel search, saved, and used from threads."""
+"""Every tagger in every meta-estimator, searched, saved, and used from threads."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext

@@ -11,11 +11,12 @@ from typing import Self
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from crosslu.augment.base import Augmenter
+from crosslu.augment.speech import SpeechNoise
+from crosslu.augment.translate import Translate
 from crosslu.core.errors import InputError
 from crosslu.core.frame import Frame, Hypothesis
 from crosslu.core.languages import base_language
-from crosslu.core.parameters import check_estimator, check_number
+from crosslu.core.parameters import as_list, check_estimator, check_number
 from crosslu.core.protocols import Model, Texts
 from crosslu.core.utterance import Utterance
 from crosslu.persist.registry import register
@@ -138,12 +139,15 @@ class SelfTraining(Wrapper):
 
 def _may_translate(student: Model, langs: set[str | None]) -> bool:
     """Tell whether fitting might send rows of these languages to a translator."""
-    for part in parts_of(student):
-        if hasattr(part, "translator"):
-            into = part.target_languages() if isinstance(part, Augmenter) else ()
-            if not langs <= set(map(base_language, into)):
-                return True
-    return False
+    parts = list(parts_of(student))
+    found = (each for part in parts for each in as_list(getattr(part, "augmenter", [])))
+    augmenters = [each for each in found if type(each) is not SpeechNoise]
+    passes_over = [
+        type(each) is Translate and langs <= set(map(base_language, each.target_languages()))
+        for each in augmenters
+    ]
+    others = [part for part in parts if hasattr(part, "translator") and part not in augmenters]
+    return not passes_over or not all(passes_over) or bool(others)
 
 
 def _fitted(teacher: Model, utterances: list[Utterance], frames: list[Frame]) -> Model:

@@ -38,8 +38,8 @@ def test_each_family_gives_one_text_for_each(folders, family, engine, monkeypatc
     assert outputs[0] == outputs[4]
     assert outputs[2] == ""
     assert not any(mark in "".join(outputs) for mark in ("</s>", "<pad>", "__es__", "spa_", "▁"))
-    ranked = translator.translate_n_best(TEXTS[:3], "en-GB", "es", 3)
-    assert [(len(some), some[0]) for some in ranked] == [(3, output) for output in outputs[:3]]
+    ranked = translator.translate_n_best(TEXTS, "en-GB", "es", 3)
+    assert [(len(some), some[0]) for some in ranked] == [(3, output) for output in outputs]
     monkeypatch.setenv("CROSSLU_CACHE", str(tmp_path))
     assert translator.translate(TEXTS[1:2], "en", "es") == outputs[1:2]
     with pytest.raises(cl.InputError, match="split it into sentences"):

@@ -106,14 +106,21 @@ def test_gradients_equal_finite_differences(name):
 
 
 SHAPES = [(2, [1]), (9, [5, 1, 18]), (17, [2, 1] * 9), (121, [3, 1]), (400, [2])]
+LARGE_SHAPES = [(9, [5, 1, 40]), (121, [4, 1, 6]), (400, [3, 1]), (512, [2])]
 if ON_GPU:  # Elsewhere Triton is interpreted, which takes a second for a few steps.
-    SHAPES += [(9, [5, 1, 40]), (121, [4, 1, 6]), (400, [3, 1]), (512, [2])]
+    SHAPES += LARGE_SHAPES
     SHAPES += [(n, [1 + 7 * row % 70 for row in range(259)]) for n in (9, 33, 121, 200, 400)]
 
 
 @pytest.mark.parametrize(("n_tags", "lengths"), SHAPES)
 def test_equals_the_reference(backend, n_tags, lengths):
     assert_like_reference(*draw(backend, lengths, n_tags))
+
+
+@pytest.mark.parametrize("name", ["torch", "numba"])
+@pytest.mark.parametrize(("n_tags", "lengths"), LARGE_SHAPES)
+def test_equals_the_reference_on_large_shapes(name, n_tags, lengths):
+    assert_like_reference(*draw(name, lengths, n_tags))
 
 
 def test_holes_and_masked_first_steps_give_the_compacted_result(backend):

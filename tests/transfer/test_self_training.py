@@ -116,8 +116,15 @@ def test_logs_that_are_all_labelled_leave_the_plain_student():
     assert (model.n_kept_, model.score(X, Y)) == (0, 1)
 
 
-@pytest.mark.parametrize(("lang", "n_ported"), [("xx", 0), ("en", 0), (None, 0), ("en", 100)])
-def test_no_log_is_translated_where_it_could_be_cached(lang, n_ported):
+class Wrapping:
+    def __init__(self, inner):
+        self.augment = inner.augment
+
+
+@pytest.mark.parametrize(
+    ("lang", "case"), [("xx", ""), ("en", ""), (None, ""), ("en", "minority"), ("en", "own")]
+)
+def test_no_log_is_translated_where_it_could_be_cached(lang, case):
     exposed, asked = [], []
 
     class Watching(Mirror):
@@ -128,8 +135,10 @@ def test_no_log_is_translated_where_it_could_be_cached(lang, n_ported):
 
     logs = [f"{text} 4711" for text in (LOGS if lang == "xx" else [" ".join(u.tokens) for u in X])]
     student, teacher = (cl.make_ported(Watching(), "xx", strategy=s) for s in ("train", "test"))
-    X_more, y_more = mirrored(*toy_corpus(n_ported, seed=3))
+    student.augmenter = Wrapping(student.augmenter) if case == "own" else student.augmenter
+    X_more, y_more = mirrored(*toy_corpus(100 * (case == "minority"), seed=3))
     cl.SelfTraining(student, teacher).fit([*X, *X_more], [*Y, *y_more], unlabelled=logs, lang=lang)
     assert exposed
+    assert lang != "xx" or exposed.count(exposed[0]) > 1  # The student may use the teacher's cache.
     assert "4711" in " ".join(asked)
     assert "4711" not in " ".join(exposed)

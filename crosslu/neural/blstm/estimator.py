@@ -261,7 +261,7 @@ class BLSTMCRF(NeuralTagger):
             self.calibration_ = earlier
         else:
             # A twin has no dev set to stop it.
-            epochs = self.best_epoch_ if dev else self.max_epochs
+            epochs = self.best_epoch_ if dev and not is_warm else self.max_epochs
             self._calibrate_on(dev, rows, copy(self).set_params(checkpoint=None, max_epochs=epochs))
         return self
 

@@ -320,10 +320,8 @@ def _before_an_encoder(speller: Speller, utterances: list[Utterance]) -> Speller
     The others are then likely to be typos. Without a list, a word is mended only where it fits.
     """
     lists = list(map(usual_words, stated_languages(utterances) if speller.counts else ()))
-    speller = replace(speller, common=tuple(dict.fromkeys(chain.from_iterable(lists))))
-    if lists and all(lists):
-        return replace(speller, short=2, long=5)
-    return replace(speller, long=MAX_CHARACTERS)
+    common = tuple(dict.fromkeys(chain.from_iterable(lists)))
+    return replace(speller, common=common, long=5 if lists and all(lists) else MAX_CHARACTERS)
 
 
 def _drawn(corpus: Corpus, most: int, seed: int) -> Corpus:
