@@ -10,7 +10,6 @@ import joblib
 import numpy as np
 from scipy.stats import rankdata
 from sklearn.metrics import check_scoring
-from sklearn.utils.validation import check_is_fitted
 
 from crosslu.core.errors import InputError
 from crosslu.core.parameters import check_number
@@ -142,7 +141,7 @@ class CRFCV(TrainableCRF):
 
     def chosen(self) -> CRF:
         """Return an unfitted ``CRF`` with these settings and the best ``c2``."""
-        check_is_fitted(self, "c2_")
+        self._check_fitted()
         own = self.get_params(deep=False)
         return CRF(c2=self.c2_, **{k: own[k] for k in own.keys() - {"c2s", "cv", "scoring"}})
 

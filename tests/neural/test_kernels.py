@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,7 @@ def test_the_kernels_compile():
         [sys.executable, program, *cases], env=os.environ | {"TRITON_INTERPRET": "0"}, text=True
     )
     rows = [line.split() for line in output.splitlines()]
-    names = ["prepare", "sweep", "token_gradients", "table_gradients", "viterbi"]
-    assert all([row[0] for row in rows].count(name) >= len(cases) for name in names)
+    counts = Counter(name for name, _, _ in rows)
+    assert counts.keys() == {"prepare", "sweep", "token_gradients", "table_gradients", "viterbi"}
+    assert min(counts.values()) >= len(cases)
     assert all(int(size) > 0 and int(shared) <= SHARED_MEMORY for _, size, shared in rows)
